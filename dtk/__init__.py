@@ -1,0 +1,1 @@
+"""dtk: the discriminative training toolkit."""

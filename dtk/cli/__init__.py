@@ -1,0 +1,1 @@
+"""The command line, generated from the functions in dtk.stages and dtk.steps."""

@@ -1,0 +1,49 @@
+"""What a criterion tells the accumulator about an utterance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dtk.core.arrays import Array, pack_fields
+from dtk.core.lattice import Lattice
+
+
+@dataclass(frozen=True, eq=False)
+class Weights:
+    """Sparse signed weights on (frame, transition id), in any order. Repeated entries add.
+
+    They are an objective's derivative in the scaled frame scores; for maximum likelihood, the posteriors.
+    """
+
+    frame: Array  # int32
+    transition: Array  # int32
+    value: Array  # float64
+
+    def __post_init__(self) -> None:
+        pack_fields(self, frame=np.int32, transition=np.int32, value=np.float64)
+
+    @classmethod
+    def from_alignment(cls, alignment: Array) -> "Weights":
+        return cls(np.arange(len(alignment)), alignment, np.ones(len(alignment)))
+
+    @classmethod
+    def from_arcs(cls, lattice: Lattice, values: Array) -> "Weights":
+        """Give each frame of each arc that arc's value."""
+        return cls(lattice.frames, lattice.transitions, np.repeat(values, lattice.lengths))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Weights"], lengths: Sequence[int] | None = None) -> "Weights":
+        """The sum of the parts or, given their utterances' lengths, the parts end to end in time."""
+        starts = np.zeros(len(parts), int) if lengths is None else np.cumsum(lengths) - lengths
+        return cls(
+            np.concatenate([part.frame + start for part, start in zip(parts, starts.tolist())]),
+            np.concatenate([part.transition for part in parts]),
+            np.concatenate([part.value for part in parts]),
+        )
+
+    def scaled(self, factor: float | Array) -> "Weights":
+        return Weights(self.frame, self.transition, self.value * factor)
+
+    def selected(self, keep: Array) -> "Weights":
+        return Weights(self.frame[keep], self.transition[keep], self.value[keep])

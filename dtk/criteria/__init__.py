@@ -1,0 +1,1 @@
+"""Training objectives, each of which ends as signed frame weights."""

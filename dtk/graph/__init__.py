@@ -1,0 +1,1 @@
+"""Lexicons, language models and the graphs built from them."""

@@ -1,0 +1,1 @@
+"""HMM topologies, transitions and context trees."""

@@ -1,0 +1,1 @@
+"""Scoring, search and forward-backward. Nothing here knows a model."""

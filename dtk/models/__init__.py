@@ -1,0 +1,1 @@
+"""Acoustic models: what scores frames and accumulates statistics."""

@@ -1,0 +1,1 @@
+"""One function per stage command: tables in, tables out."""

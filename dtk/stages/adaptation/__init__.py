@@ -1,0 +1,1 @@
+"""Trees and feature transforms"""

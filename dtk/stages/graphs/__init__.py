@@ -1,0 +1,1 @@
+"""Lexicons, language models and graphs"""

@@ -1,0 +1,1 @@
+"""Loops over iterations and shards, run on this machine or through Slurm."""

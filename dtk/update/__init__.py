@@ -1,0 +1,1 @@
+"""Parameter updates: maximum likelihood, the growth transform and gradient methods."""
