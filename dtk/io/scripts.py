@@ -1,0 +1,104 @@
+"""Script files: tables that say where each key's value is."""
+
+import re
+import threading
+from contextlib import ExitStack, suppress
+from typing import Any, Generic
+
+import numpy as np
+
+from dtk.core.errors import DtkError
+from dtk.io.archives import archive_reader, read_value, skip_value
+from dtk.io.codecs import Codec, Value
+from dtk.io.files import Name, file_behind, open_input, shown, split_offset
+from dtk.io.stream import Reader
+from dtk.io.text import read_script
+
+_RANGE = re.compile(r"(.+)\[([-0-9:, ]*:[-0-9:, ]*)\]")
+_BOUNDS = re.compile(r"([0-9]{1,10}):([0-9]{1,10})")
+_OPEN_ARCHIVES = 32
+_ROW_SLACK = 3  # As in Kaldi: ranges made from segment times may overshoot the last frame a little.
+
+
+class Script(Generic[Value]):
+    """Random access to the values that a script file names. Threads may share it."""
+
+    def __init__(self, name: str, codec: Codec[Value]) -> None:
+        self.places = read_script(name)
+        self._name = shown(name)
+        self._codec = codec
+        self._lock = threading.Lock()
+        self._archives: dict[Name, tuple[Reader, ExitStack]] = {}
+
+    def close(self) -> None:
+        while self._archives:
+            self._archives.popitem()[1][1].close()
+
+    def load(self, key: str) -> Value:
+        match = _RANGE.fullmatch(self.places[key])
+        try:
+            value = self._read(match[1] if match else self.places[key])
+            return _select(value, match[2]) if match else value
+        except DtkError as error:
+            raise type(error)(f"{self._name}: entry {key}: {error}") from None
+
+    def sizes(self) -> dict[str, float]:
+        """Each value's size in bytes. Commands are not run to find out: they count as average."""
+        known = {key: size for key in self.places if (size := self._size(key)) is not None}
+        average = sum(known.values()) / max(1, len(known))
+        return {key: known.get(key, average) for key in self.places}
+
+    def _size(self, key: str) -> int | None:
+        match = _RANGE.fullmatch(self.places[key])
+        location = match[1] if match else self.places[key]
+        path, offset = split_offset(location)
+        # The shard that gets a bad entry reports it.
+        with suppress(DtkError, OSError, ValueError):
+            if (file := file_behind(location)) is None:
+                return None
+            if match:
+                return np.asarray(self.load(key)).nbytes
+            if offset is None:
+                return file.stat().st_size
+            with self._lock:
+                return skip_value(self._reader_at(path, offset), self._codec)
+        return None
+
+    def _read(self, location: str) -> Value:
+        path, offset = split_offset(location)
+        if offset is None:
+            with open_input(location) as file:
+                return read_value(Reader(file, location), self._codec)
+        with self._lock:
+            try:
+                return read_value(self._reader_at(path, offset), self._codec)
+            except (OSError, EOFError) as error:
+                raise DtkError(f"{location}: {error}") from None
+
+    def _reader_at(self, path: Name, offset: int) -> Reader:
+        if path not in self._archives:
+            if len(self._archives) == _OPEN_ARCHIVES:
+                self._archives.pop(next(iter(self._archives)))[1].close()
+            stack = ExitStack()
+            self._archives[path] = archive_reader(stack.enter_context(open_input(path)), str(path)), stack
+        reader = self._archives[path][0]
+        reader.seek(offset)
+        return reader
+
+
+def _select(value: Any, ranges: str) -> Any:
+    """Apply a range such as `2:6`, `2:6,0:12` or `:,0:12`. Both ends are included."""
+    parts = ranges.replace(" ", "").split(",")
+    if not isinstance(value, np.ndarray) or len(parts) > value.ndim:
+        raise DtkError(f"the range [{ranges}] does not fit this kind of value")
+    slices = []
+    for part, size, slack in zip(parts, value.shape, (_ROW_SLACK, 0)):
+        if part in ("", ":"):
+            slices.append(slice(None))
+            continue
+        bounds = _BOUNDS.fullmatch(part)
+        first, last = map(int, bounds.groups()) if bounds else (size, size)
+        if not (first < size and first <= last < size + slack):
+            raise DtkError(f"the range [{ranges}] is outside a value of {' by '.join(map(str, value.shape))}")
+        slices.append(slice(first, last + 1))
+    return value[tuple(slices)].copy()
