@@ -1,0 +1,95 @@
+"""A digest of everything that decides a call's result: the function, its options and its input files."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from dtk.core.errors import DtkError
+from dtk.core.options import keyword_defaults
+from dtk.io.tables import table_files
+from dtk.stages.utterances import Job
+from dtk.steps.cluster import Cluster
+from dtk.steps.journal import BOOKKEEPING, JOURNAL, Stamp, stamp_of
+
+# An input within these limits is known by its bytes, so rewriting it unchanged redoes nothing.
+# A larger one is known by its files' sizes and times.
+_MAX_HASHED_BYTES = 32 << 20
+_MAX_HASHED_FILES = 200
+
+
+def fingerprint(function: Callable[..., Any], arguments: Sequence[object], options: Mapping[str, Any]) -> str:
+    """The last argument is the output, so only its name counts."""
+    *inputs, output = arguments
+    settings = sorted((keyword_defaults(function) | dict(options)).items())
+    call = [function.__module__, function.__qualname__, _described(inputs), str(output), _described(settings)]
+    return hashlib.sha256(repr(call).encode()).hexdigest()
+
+
+def _described(value: Any) -> Any:
+    if isinstance(value, Cluster):
+        return None  # Neither the place nor the number of jobs changes a result.
+    if isinstance(value, Job):
+        return str(value.shard), value.max_skipped
+    if isinstance(value, str | Path):
+        return str(value), _contents(str(value))
+    if isinstance(value, list | tuple):
+        return [_described(item) for item in value]
+    if is_dataclass(value):
+        return [(field.name, _described(getattr(value, field.name))) for field in fields(value)]
+    if value is None or isinstance(value, int | float):
+        return value
+    raise TypeError(f"a memoised call cannot take a {type(value).__name__}")
+
+
+def _contents(name: str) -> list[object]:
+    stamps = {path: stamp for path in _files_behind(name) if (stamp := stamp_of(path))}
+    if len(stamps) > _MAX_HASHED_FILES or sum(size for size, *_ in stamps.values()) > _MAX_HASHED_BYTES:
+        return [(path, stamp[:2]) for path, stamp in stamps.items()]
+    return [(path, _digest(path, stamp)) for path, stamp in stamps.items()]
+
+
+@lru_cache(maxsize=4096)
+def _digest(path: str, stamp: Stamp) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _files_behind(name: str) -> Iterator[str]:
+    """The files that an argument may lead to. Most strings lead to none."""
+    if os.path.isdir(name):
+        for path in _folder_files(name):
+            yield from _files_behind(path)
+    elif stamp := stamp_of(name):
+        yield name
+        if name.endswith(".scp"):
+            yield from _listed_files(name, stamp)
+    elif name.startswith("scp:") and (stamp := stamp_of(name[4:])):
+        yield name[4:]
+        yield from _listed_files(name[4:], stamp)
+    elif name.rstrip().endswith("|"):
+        yield from re.findall(r"""[^\s:|'"<]+""", name)
+    elif re.match(r"(\w+,)*(ark|scp)(,\w+)*:", name):
+        yield from map(str, table_files(name))
+
+
+@lru_cache(maxsize=64)
+def _listed_files(scp: str, stamp: Stamp) -> list[str]:
+    try:
+        return [str(path) for path in table_files(f"scp:{scp}")]
+    except DtkError:
+        return []  # The stage will say what is wrong with it, if it reads it at all.
+
+
+def _folder_files(folder: str) -> Iterator[str]:
+    """Without hidden files, nor an experiment's logs and scratch files."""
+    for parent, folders, files in os.walk(folder):
+        ignored = BOOKKEEPING if JOURNAL in files else ()
+        folders[:] = sorted(name for name in folders if name[0] != "." and name not in ignored)
+        yield from (
+            os.path.join(parent, name) for name in sorted(files) if name[0] != "." and name not in ignored
+        )
