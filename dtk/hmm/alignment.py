@@ -1,0 +1,159 @@
+"""Alignments: a transition id for each frame.
+
+dtk writes them reordered, as Kaldi does: the transition out of a state comes first, then its self-loops.
+"""
+
+import random
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from dtk.core.arrays import Array
+from dtk.core.errors import DtkError, UnusableUtterance
+from dtk.core.graph import Graph
+from dtk.hmm.transitions import Transitions
+from dtk.hmm.tree import Tree
+
+_RANDOM_PATHS = 10
+
+
+class Segments(NamedTuple):
+    """An alignment's phones in order, each with its first frame and its number of frames."""
+
+    phones: Array
+    starts: Array
+    lengths: Array
+
+
+def check_alignment(transitions: Transitions, alignment: Array) -> None:
+    if not len(alignment):
+        raise UnusableUtterance("the alignment is empty")
+    _check_ids(transitions, alignment, 1, "alignment")
+
+
+def phone_segments(transitions: Transitions, alignment: Array) -> Segments:
+    """Split an alignment, reordered or not, into its phones."""
+    check_alignment(transitions, alignment)
+    loops = transitions.is_self_loop[alignment]
+    moves = np.flatnonzero(~loops)
+    ends = np.flatnonzero(transitions.is_final[alignment[moves]])
+    rows = transitions.rows[alignment]
+    new_row = rows[1:] != rows[:-1]
+    reordered = not (loops[0] or np.any(loops[1:] & new_row))
+    if not reordered and (loops[-1] or np.any(loops[:-1] & new_row)):
+        raise UnusableUtterance("the alignment does not follow this model's HMMs")
+    if not len(ends) or ends[-1] != len(moves) - 1:
+        raise UnusableUtterance("the alignment ends inside a phone")
+    inner = moves[ends[:-1] + 1] if reordered else moves[ends[:-1]] + 1
+    bounds = np.concatenate(([0], inner, [len(alignment)]))
+    starts, lengths = bounds[:-1], bounds[1:] - bounds[:-1]
+    frame_phones = transitions.phones[alignment]
+    phones = frame_phones[starts]
+    if np.any(frame_phones != np.repeat(phones, lengths)):
+        raise UnusableUtterance("the alignment does not follow this model's HMMs")
+    return Segments(phones, starts, lengths)
+
+
+def phone_windows(phones: Array, width: int, centre: int) -> Array:
+    """Each phone among its neighbours, as (phones, width), with 0 beyond the ends."""
+    padded = np.zeros(len(phones) + width - 1, np.int32)
+    padded[centre : centre + len(phones)] = phones
+    return padded[np.arange(len(phones))[:, None] + np.arange(width)]
+
+
+def convert_alignment(old: Transitions, new: Transitions, tree: Tree, alignment: Array) -> Array:
+    """The same path through the same HMMs, as ids of the `new` model, whose tree this is."""
+    phones, starts, lengths = phone_segments(old, alignment)
+    # Look up each run of equal ids once.
+    begins = np.ones(len(alignment), bool)
+    begins[1:] = alignment[1:] != alignment[:-1]
+    begins[starts] = True
+    ids = alignment[begins]
+    windows = np.repeat(phone_windows(phones, tree.width, tree.centre), lengths, axis=0)[begins]
+    rows = new.rows_of(old.phones[ids], old.hmm_states[ids], tree.pdfs(windows, old.pdf_classes[ids]))
+    converted = np.minimum(new.first_ids[rows] + ids - old.first_ids[old.rows[ids]], new.num_ids)
+    if np.any((new.rows[converted] != rows) | (new.next_states[converted] != old.next_states[ids])):
+        raise DtkError("the two models have different HMM topologies")
+    return converted[np.cumsum(begins) - 1]
+
+
+def equal_alignment(graph: Graph, transitions: Transitions, num_frames: int, seed: int | str = 0) -> Array:
+    """A random path through a training graph, with the frames shared equally among its states."""
+    _check_ids(transitions, graph.ilabel, 0, "graph")
+    if graph.start < 0:
+        raise UnusableUtterance("the graph is empty")
+    walker = _Walker(graph)
+    chance = random.Random(seed)
+    attempts = (walker.random_path(chance, num_frames) for _ in range(_RANDOM_PATHS))
+    path = np.array(next(filter(None, attempts), None) or walker.shortest_path(), int)
+    ids = graph.ilabel[path]
+    spare = num_frames - np.count_nonzero(ids)
+    if spare < 0:
+        raise UnusableUtterance(f"too short: {num_frames} frames, and the transcript needs {num_frames - spare}")
+    source = graph.source
+    looping = (source == graph.dest) & (graph.ilabel > 0)
+    loop_at = np.zeros(graph.num_states, np.int32)
+    loop_at[source[looping]] = graph.ilabel[looping]
+    # The start's self-loops, then each arc followed by the self-loops of the state that it enters.
+    labels = np.zeros(2 * len(path) + 1, np.int32)
+    labels[0], labels[1::2], labels[2::2] = loop_at[graph.start], ids, loop_at[graph.dest[path]]
+    repeats = (labels > 0).astype(int)
+    loops = 2 * np.flatnonzero(labels[::2])
+    if spare and not len(loops):
+        raise UnusableUtterance(f"the graph has no self-loop to fill {num_frames} frames with")
+    repeats[loops] = np.diff(np.arange(len(loops) + 1) * spare // max(len(loops), 1))
+    return np.repeat(labels, repeats)
+
+
+def _check_ids(transitions: Transitions, ids: Array, lowest: int, owner: str) -> None:
+    if len(ids) and not lowest <= ids.min() <= ids.max() <= transitions.num_ids:
+        raise UnusableUtterance(
+            f"the {owner} is for another model: its transition ids are not all from 1 to {transitions.num_ids}"
+        )
+
+
+class _Walker:
+    """Finds paths, as lists of arcs, that take no self-loop."""
+
+    def __init__(self, graph: Graph) -> None:
+        onward = np.flatnonzero(graph.source != graph.dest)
+        self._start = graph.start
+        self._onward = onward.tolist()
+        self._offsets = np.searchsorted(onward, graph.offsets).tolist()
+        self._dest, self._ilabel = graph.dest.tolist(), graph.ilabel.tolist()
+        self._is_final = np.isfinite(graph.final).tolist()
+
+    def random_path(self, chance: random.Random, frames: int) -> list[int] | None:
+        state, path = self._start, []
+        for _ in range(frames + len(self._is_final)):
+            first, end = self._offsets[state], self._offsets[state + 1]
+            choice = first + int(chance.random() * (end - first + self._is_final[state]))
+            if choice == end:
+                return path if self._is_final[state] else None
+            arc = self._onward[choice]
+            frames -= self._ilabel[arc] > 0
+            if frames < 0:
+                break
+            path.append(arc)
+            state = self._dest[arc]
+        return None
+
+    def shortest_path(self) -> list[int]:
+        """The path with the fewest frames."""
+        reached_by: dict[int, tuple[int, int]] = {}
+        queue = deque([(self._start, -1, -1)])
+        while queue:
+            state, arc, previous = queue.popleft()
+            if state in reached_by:
+                continue
+            reached_by[state] = arc, previous
+            if self._is_final[state]:
+                path = []
+                while state != self._start:
+                    arc, state = reached_by[state]
+                    path.append(arc)
+                return path[::-1]
+            for arc in self._onward[self._offsets[state] : self._offsets[state + 1]]:
+                (queue.append if self._ilabel[arc] else queue.appendleft)((self._dest[arc], arc, state))
+        raise UnusableUtterance("the graph has no complete path")
