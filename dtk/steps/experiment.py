@@ -19,9 +19,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, get_type_hints
 
-from dtk.core.errors import DtkError
 from dtk.core.options import command_line, keyword_defaults
 from dtk.core.shard import Shard
+from dtk.io.atomic import replacing
 from dtk.io.files import open_output
 from dtk.stages.utterances import Job
 from dtk.steps.cluster import Cluster
@@ -80,11 +80,12 @@ class Experiment:
 
     def copy(self, name: str, source: Path | str) -> Path:
         """Copy a file. It is never skipped, so that make sees a new date on a step's last output."""
-        before = self._journal.files_named(str(self._path(name).relative_to(self.folder)))
-        with open(source, "rb") as original, open_output(str(self.folder / name)) as output:
+        path = self._path(name)
+        before = self._journal.files_named(name)
+        with open(source, "rb") as original, replacing(path) as output:
             shutil.copyfileobj(original, output)
         self._journal.add(name, "copy", "", before, 0, 0)
-        return self.folder / name
+        return path
 
     def tidy(self) -> None:
         """Delete the scratch files that this folder's runs made."""
@@ -154,8 +155,6 @@ def _as_declared(function: Stage, arguments: Sequence[object]) -> list[object]:
 
 
 def _wspecifier(stem: Path) -> str:
-    if "," in str(stem):
-        raise DtkError(f"{stem}: a table's path cannot hold a comma, which separates the files of ark,scp:")
     return f"ark,scp:{stem}.ark,{stem}.scp"
 
 

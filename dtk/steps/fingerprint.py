@@ -11,7 +11,8 @@ from typing import Any
 
 from dtk.core.errors import DtkError
 from dtk.core.options import keyword_defaults
-from dtk.io.tables import table_files
+from dtk.io.specifiers import Specifier
+from dtk.io.text import read_script
 from dtk.stages.utterances import Job
 from dtk.steps.cluster import Cluster
 from dtk.steps.journal import BOOKKEEPING, JOURNAL, Stamp, stamp_of
@@ -68,21 +69,31 @@ def _files_behind(name: str) -> Iterator[str]:
         yield name
         if name.endswith(".scp"):
             yield from _listed_files(name, stamp)
-    elif name.startswith("scp:") and (stamp := stamp_of(name[4:])):
-        yield name[4:]
-        yield from _listed_files(name[4:], stamp)
-    elif name.rstrip().endswith("|"):
-        yield from re.findall(r"""[^\s:|'"<]+""", name)
     elif re.match(r"(\w+,)*(ark|scp)(,\w+)*:", name):
-        yield from map(str, table_files(name))
+        specifier = Specifier.parse_input(name)
+        if specifier.script and (stamp := stamp_of(specifier.script)):
+            yield specifier.script
+            yield from _listed_files(specifier.script, stamp)
+        else:
+            yield from _located_files(specifier.archive or specifier.script or "")
+    else:
+        yield from _located_files(name)
 
 
-@lru_cache(maxsize=64)
-def _listed_files(scp: str, stamp: Stamp) -> list[str]:
+def _located_files(location: str) -> list[str]:
+    """The file of an extended filename. Any word of a command may be a file."""
+    if location.rstrip().endswith("|"):
+        return [quoted or word for quoted, word in re.findall(r"""'([^']*)'|([^\s:|'"<]+)""", location)]
+    return [re.sub(r"(:\d+)?(\[[\d:, ]*\])?$", "", location, count=1)]
+
+
+@lru_cache(maxsize=16)
+def _listed_files(script: str, stamp: Stamp) -> list[str]:
     try:
-        return [str(path) for path in table_files(f"scp:{scp}")]
+        locations = read_script(Path(script)).values()
     except DtkError:
         return []  # The stage will say what is wrong with it, if it reads it at all.
+    return list(dict.fromkeys(path for location in locations for path in _located_files(location)))
 
 
 def _folder_files(folder: str) -> Iterator[str]:
