@@ -1,4 +1,20 @@
-.PHONY: test
-test:
-	python3 -m venv .venv && .venv/bin/pip install -q -e '.[dev]'
-	.venv/bin/pytest -q
+.PHONY: demo install test lint bench
+EXTRAS := dev
+include egs/install.mk
+
+demo:
+	$(MAKE) -C egs/demo
+
+install: $(INSTALLED)
+
+test: | $(INSTALLED)
+	$(PYTHON) -m pytest -q
+
+lint: | $(INSTALLED)
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m mypy
+	"$(VENV)/bin/lint-imports"
+
+bench: | $(INSTALLED)
+	$(PYTHON) -m bench
