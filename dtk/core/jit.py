@@ -1,5 +1,7 @@
 """Compiled kernels. numba is slow to start, so it is imported only when one is first called."""
 
+import importlib.util
+import sys
 import threading
 from collections.abc import Callable
 from functools import update_wrapper
@@ -34,3 +36,13 @@ class kernel:
 
                 self._dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy")(self._function)
             return self._dispatcher
+
+
+def lazy_module(name: str) -> Any:
+    """A module that needs numba, and is loaded only if a kernel that uses it has to be compiled."""
+    if name not in sys.modules:
+        spec: Any = importlib.util.find_spec(name)
+        spec.loader = importlib.util.LazyLoader(spec.loader)
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]

@@ -1,0 +1,143 @@
+"""Turns frame weights into statistics."""
+
+import numpy as np
+
+from dtk.core.arrays import Array
+from dtk.core.jit import kernel
+from dtk.core.scores import Scores
+from dtk.core.stats import Counts
+from dtk.core.weights import Weights
+from dtk.infer.scorer import LANES, check_entries, lanes, vectors
+
+_NEGLIGIBLE = 1e-7  # a component's likelihood beside the best one's, below single precision
+
+
+def no_counts(scores: Scores) -> Counts:
+    return Counts(np.zeros(scores.rows.shape), np.zeros(len(scores.pdfs)))
+
+
+def accumulate(scores: Scores, weights: Weights) -> Counts:
+    """The weighted sums of the sufficient statistics for each component, and of each transition."""
+    counts = no_counts(scores)
+    add_weights(counts, scores, weights, component_weights(scores, weights))
+    return counts
+
+
+def add_weights(counts: Counts, scores: Scores, weights: Weights, components: tuple[Array, ...]) -> None:
+    """Add to `counts` in place, given the weights and their `component_weights`."""
+    counts.transitions[:] += np.bincount(weights.transition, weights.value, len(scores.pdfs))
+    _add_frames(counts.components, scores.frames, *components)
+
+
+def component_weights(scores: Scores, weights: Weights) -> tuple[Array, Array, Array]:
+    """(frame, component, value): each weight shared among its pdf's components by their posteriors.
+
+    Frames that share a pdf are scored together, so this is quickest on many utterances joined end to end.
+    """
+    check_entries(scores, weights.frame, weights.transition)
+    pdfs = scores.pdfs[weights.transition]
+    starts, frames, values = _by_pdf(pdfs, weights.frame, weights.value, scores.num_pdfs, scores.num_frames)
+    sizes = scores.offsets[1:] - scores.offsets[:-1]
+    room = int(sizes @ (starts[1:] - starts[:-1])) + 1
+    out = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
+    scratch = vectors(1, scores.frames.shape[1]), vectors(int(sizes.max()) + 4)
+    used = _share(scores.frames, scores.rows, scores.offsets, starts, frames, values, *scratch, *out)
+    return out[0][:used], out[1][:used], out[2][:used]
+
+
+@kernel
+def _by_pdf(
+    pdfs: Array, frames: Array, values: Array, num_pdfs: int, num_frames: int
+) -> tuple[Array, Array, Array]:
+    """Sort the entries by pdf and add up those that share a frame too."""
+    ends = np.zeros(num_pdfs + 1, np.int64)
+    for pdf in pdfs:
+        ends[pdf + 1] += 1
+    for pdf in range(num_pdfs):
+        ends[pdf + 1] += ends[pdf]
+    order = np.empty(len(pdfs), np.int32)
+    for entry in range(len(pdfs)):
+        order[ends[pdfs[entry]]] = entry
+        ends[pdfs[entry]] += 1
+
+    starts, place = np.zeros(num_pdfs + 1, np.int64), np.zeros(num_frames, np.int32)  # place counts from 1
+    out_frames, out_values = np.empty(len(pdfs), np.int32), np.empty(len(pdfs))
+    used = 0
+    for pdf in range(num_pdfs):
+        for position in range(ends[pdf - 1] if pdf else 0, ends[pdf]):
+            frame, value = frames[order[position]], values[order[position]]
+            if place[frame] > starts[pdf]:
+                out_values[place[frame] - 1] += value
+            elif value != 0:
+                out_frames[used], out_values[used] = frame, value
+                used += 1
+                place[frame] = used
+        starts[pdf + 1] = used
+    return starts, out_frames, out_values
+
+
+@kernel
+def _share(
+    statistics: Array,
+    rows: Array,
+    offsets: Array,
+    starts: Array,
+    frames: Array,
+    values: Array,
+    block: Array,
+    likelihoods: Array,
+    out_frames: Array,
+    out_components: Array,
+    out_values: Array,
+) -> int:
+    used = 0
+    block[:] = 0.0
+    factors = np.empty(LANES)
+    for pdf in range(len(offsets) - 1):
+        base, size = offsets[pdf], offsets[pdf + 1] - offsets[pdf]
+        for first in range(starts[pdf], starts[pdf + 1], LANES):
+            count = min(LANES, starts[pdf + 1] - first)
+            for lane in range(count):
+                frame = np.uint32(frames[first + lane])
+                for column in range(statistics.shape[1]):
+                    block[0, column, lane] = statistics[frame, column]
+            top = lanes.full(-1e34)
+            for row in range(0, size, 4):
+                products = lanes.four_products(block, 0, rows, base + row, base + size)
+                for k in range(4):
+                    lanes.store(likelihoods, row + k, products[k])
+                    top = lanes.maximum(top, products[k])
+            factors[:] = 0.0
+            for row in range(size):
+                lanes.store(likelihoods, row, lanes.exp(lanes.load(likelihoods, row) - top))
+                for lane in range(LANES):
+                    factors[lane] += likelihoods[row, lane] * (likelihoods[row, lane] > _NEGLIGIBLE)
+            for lane in range(count):
+                factors[lane] = values[first + lane] / factors[lane]
+            for row in range(size):
+                for lane in range(count):
+                    out_frames[used], out_components[used] = frames[first + lane], base + row
+                    out_values[used] = likelihoods[row, lane] * factors[lane]
+                    used += likelihoods[row, lane] > _NEGLIGIBLE
+    return used
+
+
+@kernel
+def _add_frames(sums: Array, statistics: Array, frames: Array, components: Array, values: Array) -> None:
+    entry = 0
+    while entry < len(frames):
+        component, a = components[entry], frames[entry]
+        if entry + 3 < len(frames) and components[entry + 3] == components[entry + 1] == component:
+            # Four frames at a time load and store the sums a quarter as often.
+            b, c, d = frames[entry + 1], frames[entry + 2], frames[entry + 3]
+            wa, wb, wc, wd = values[entry], values[entry + 1], values[entry + 2], values[entry + 3]
+            if components[entry + 2] == component:
+                for k in range(sums.shape[1]):
+                    pair = wa * statistics[a, k] + wb * statistics[b, k]
+                    sums[component, k] += pair + (wc * statistics[c, k] + wd * statistics[d, k])
+                entry += 4
+                continue
+        value = values[entry]
+        for k in range(sums.shape[1]):
+            sums[component, k] += value * statistics[a, k]
+        entry += 1

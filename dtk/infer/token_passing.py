@@ -1,0 +1,155 @@
+"""The search's forward pass. It keeps each frame's tokens, a state and a cost each, and no links.
+
+Most of its decisions are coin flips to a branch predictor, so the inner loops write first and then move
+their counter by the outcome.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dtk.core.arrays import Array
+from dtk.core.jit import kernel
+from dtk.infer.scorer import LANES, score_pdf
+
+INF = np.float32(np.inf)
+RING = 1 << 16  # blocks of scores that are remembered
+_BEAM_DELTA = 0.5  # slack on a beam that the token limits set, as in Kaldi
+
+
+class Tokens(NamedTuple):
+    """Step t holds the tokens that have consumed t frames. Their costs count from the step's best."""
+
+    state: Array  # uint32
+    cost: Array  # float32
+    starts: Array  # int64 (frames + 2): step t owns starts[t]:starts[t + 1]
+    shift: Array  # float32 (frames + 1): what was taken off the step's costs
+    cutoff: Array  # float32 (frames + 1): tokens that cost more did not consume another frame
+
+
+class ScoreCache(NamedTuple):
+    """Scores, computed when first needed and kept in a ring."""
+
+    blocks: Array
+    rows: Array
+    offsets: Array
+    serial: Array  # int32 (blocks, pdfs): the count of computations when this one was made
+    ring: Array  # (RING, LANES)
+    count: Array  # int32 (1): starts at RING, so that a serial of 0 is stale
+
+
+@kernel
+def fill_cache(cache: ScoreCache, block: int, pdf: int) -> int:
+    """Compute a block of scores and return its serial."""
+    serial = cache.count[0] + 1
+    cache.count[0] = cache.serial[block, pdf] = serial
+    score_pdf(cache.blocks, block, cache.rows, cache.offsets, pdf, cache.ring, serial % RING)
+    return serial
+
+
+@kernel
+def _nth_cost(costs: Array, n: int, low: float, high: float) -> float:
+    """By bisection between two costs, one that at most n tokens are within."""
+    for _ in range(12):
+        middle, within = np.float32((low + high) / 2), 0
+        for token in range(len(costs)):
+            within += costs[token] <= middle
+        low, high = (low, middle) if within > n else (middle, high)
+    return low
+
+
+@kernel
+def advance(
+    bounds: Array,
+    arcs: Array,
+    start: int,
+    cache: ScoreCache,
+    tokens: Tokens,
+    step: int,
+    acoustic_scale: float,
+    beam: float,
+    min_active: int,
+    max_active: int,
+    scratch: tuple[Array, Array, Array, Array, Array],
+) -> int:
+    """Make the steps from `step` on, until the frames end or the tokens may not fit. Returns the next step."""
+    best_at, reached, queued, pending, pending_cost = scratch  # best_at is INF and queued False between steps
+    states, costs, starts = tokens.state, tokens.cost, tokens.starts
+    serials, ring, scale = cache.serial, cache.ring, np.float32(acoustic_scale)
+    while step < len(tokens.cutoff) and starts[step] + len(reached) < len(states):
+        count, best, width = 0, INF, np.float32(beam)
+        if step == 0:
+            best_at[start], reached[0], count, best, width = 0.0, start, 1, np.float32(0), INF
+        else:
+            first, end = starts[step - 1], starts[step]
+            previous, cutoff, within = costs[first:end], width, 0
+            for token in range(len(previous)):
+                within += previous[token] <= cutoff
+            if len(previous) <= min_active:
+                cutoff = width = INF
+            elif within > max_active:
+                cutoff = np.float32(_nth_cost(previous, max_active, 0.0, beam))
+                width = np.float32(cutoff + _BEAM_DELTA)
+            elif within < min_active:
+                cutoff = np.float32(_nth_cost(previous, min_active, beam, float(previous.max())))
+                width = np.float32(cutoff + _BEAM_DELTA)
+            tokens.cutoff[step - 1] = cutoff
+
+            # List the arcs to follow. Few states have more than four.
+            size = 0
+            for token in range(first, end):
+                arc, cost = bounds[2 * states[token]], costs[token]
+                degree = np.int64(bounds[2 * states[token] + 1] - arc) * (cost <= cutoff)
+                for k in range(4):
+                    pending[np.uint32(size + k)], pending_cost[np.uint32(size + k)] = arc + k, cost
+                for k in range(4, degree):
+                    pending[np.uint32(size + k)], pending_cost[np.uint32(size + k)] = arc + k, cost
+                size += degree
+
+            block, lane = np.uint32((step - 1) // LANES), np.uint32((step - 1) % LANES)
+            stale, kept = cache.count[0] - RING, 0
+            for item in range(size):
+                record = arcs[pending[item]]
+                serial = serials[block, record.pdf]
+                if serial <= stale:
+                    serial = np.int32(fill_cache(cache, np.int64(block), np.int64(record.pdf)))
+                    stale += 1
+                cost = pending_cost[item] + record.cost - scale * ring[np.uint32(serial) % RING, lane]
+                best = min(best, cost)
+                pending[np.uint32(kept)], pending_cost[np.uint32(kept)] = record.state, cost
+                kept += cost < best + width
+            for item in range(kept):
+                state = pending[item]
+                reached[np.uint32(count)] = state
+                count += best_at[state] == INF
+                best_at[state] = min(best_at[state], pending_cost[item])
+
+        # Follow epsilon arcs, going back to a state whenever its cost falls.
+        limit, size, lowest = best + width, 0, best
+        for item in range(count):
+            state = reached[item]
+            pending[np.uint32(size)] = state
+            size += (bounds[2 * state + 2] > bounds[2 * state + 1]) & (best_at[state] < limit)
+        while size:
+            size -= 1
+            state = pending[size]
+            queued[state] = False
+            for arc in range(bounds[2 * state + 1], bounds[2 * state + 2]):
+                dest, cost = arcs[arc].state, best_at[state] + arcs[arc].cost
+                if cost < min(limit, best_at[dest]):
+                    reached[count] = dest
+                    count += best_at[dest] == INF
+                    best_at[dest], lowest = cost, min(lowest, cost)
+                    if bounds[2 * dest + 2] > bounds[2 * dest + 1] and not queued[dest]:
+                        pending[size], queued[dest] = dest, True
+                        size += 1
+
+        end = starts[step]
+        for item in range(count):
+            state = reached[item]
+            states[np.uint64(end)], costs[np.uint64(end)] = state, best_at[state] - lowest
+            end += best_at[state] < limit
+            best_at[state] = INF
+        tokens.shift[step], starts[step + 1] = lowest, end
+        step += 1
+    return step
