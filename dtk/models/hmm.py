@@ -1,0 +1,69 @@
+"""Hidden Markov models that emit from mixtures of an exponential family."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dtk.core.arrays import Array
+from dtk.core.errors import DtkError
+from dtk.core.scores import Scores
+from dtk.families.diagonal import DiagonalGaussian
+from dtk.families.family import InvalidParameters
+from dtk.families.mixtures import Mixtures
+from dtk.hmm.transitions import Transitions
+from dtk.io.stream import Writer
+from dtk.models.emissions import write_mixtures
+
+
+@dataclass(frozen=True, eq=False)
+class Hmm:
+    transitions: Transitions
+    mixtures: Mixtures
+
+    def __post_init__(self) -> None:
+        if self.transitions.num_pdfs > self.mixtures.num_pdfs:
+            raise InvalidParameters(
+                f"the transitions use {self.transitions.num_pdfs} pdfs, but there are {self.mixtures.num_pdfs}"
+            )
+
+    @classmethod
+    def from_gaussians(cls, transitions: Transitions, means: ArrayLike, variances: ArrayLike) -> "Hmm":
+        """The model with one diagonal Gaussian for each pdf, from (pdfs, dim) arrays."""
+        family = DiagonalGaussian(np.shape(means)[1])
+        return cls(transitions, Mixtures.single(family, np.hstack((means, variances))))
+
+    def gaussians(self) -> tuple[Array, Array]:
+        """The means and variances, each (components, dim), for methods that need diagonal Gaussians."""
+        family, parameters = self.mixtures.family, self.mixtures.parameters
+        if not isinstance(family, DiagonalGaussian):
+            raise DtkError(f"this needs a model of diagonal Gaussians, not of the {family.name} family")
+        return family.means(parameters), family.variances(parameters)
+
+    def with_parameters(self, transitions: Transitions, mixtures: Mixtures) -> "Hmm":
+        return Hmm(transitions, mixtures)
+
+    @property
+    def dim(self) -> int:
+        return self.mixtures.family.dim
+
+    @cached_property
+    def fingerprint(self) -> str:
+        mixtures, transitions = self.mixtures, self.transitions
+        digest = hashlib.sha256(f"{mixtures.family.name} {self.dim}".encode())
+        for values in mixtures.parameters, mixtures.weights, mixtures.offsets:
+            digest.update(values.astype(np.float32).data)
+        for values in transitions.pdfs, transitions.log_probs:
+            digest.update(values[1:].astype(np.float32).data)
+        return digest.hexdigest()[:16]
+
+    def score(self, feats: Array) -> Scores:
+        mixtures = self.mixtures
+        frames = mixtures.frames(feats)
+        base = mixtures.family.log_base(feats)
+        return Scores(frames, mixtures.rows, mixtures.offsets, self.transitions.pdfs, base)
+
+    def write_emissions(self, writer: Writer) -> None:
+        write_mixtures(writer, self.mixtures)

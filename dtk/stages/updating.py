@@ -1,0 +1,27 @@
+"""What the update commands share: read a model and its statistics, update, write."""
+
+import logging
+from collections.abc import Callable
+
+from dtk.core.errors import DtkError
+from dtk.core.stats import Stats
+from dtk.io.stats import read_stats
+from dtk.models.files import read_hmm, write_model
+from dtk.models.hmm import Hmm
+
+log = logging.getLogger(__name__)
+
+
+def update_model(
+    update: Callable[[Hmm, Stats], Hmm], model_in: str, stats_in: str, model_out: str, binary: bool
+) -> None:
+    model = read_hmm(model_in)
+    stats = read_stats(stats_in, model.fingerprint)
+    try:
+        updated = update(model, stats)
+    except DtkError as error:
+        raise DtkError(f"{stats_in}: {error}") from None
+    write_model(model_out, updated, binary)
+    if stats.totals.get("frames") and "objective" in stats.totals:
+        log.info("objective %.5f per frame over %d frames", stats.objective_per_frame, stats.totals["frames"])
+    log.info("wrote %d components in %d pdfs", updated.mixtures.num_components, updated.mixtures.num_pdfs)

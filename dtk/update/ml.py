@@ -1,0 +1,103 @@
+"""The M step of Baum-Welch, for any family: each mean parameter becomes its statistic's average."""
+
+import logging
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from dtk.core.arrays import Array, offsets_of
+from dtk.core.errors import DtkError
+from dtk.core.stats import Counts, Stats
+from dtk.families.mixtures import Mixtures
+from dtk.hmm.transitions import Transitions
+from dtk.update.mix_up import mixed_up, target_sizes
+from dtk.update.proportions import Proportions, with_probabilities
+from dtk.update.trainable import FEW_FRAMES, Model, Trainable, check_settings, side
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Ml:
+    """Settings of the maximum-likelihood update."""
+
+    update_flags: Annotated[str, "What to update: means, variances, weights, transitions."] = "mvwt"
+    variance_floor: Annotated[float, "Least variance, as a share of the whole data's."] = 0.001
+    prior_count: Annotated[float, "Add this many frames of the whole data to each component."] = 0.0
+    min_gaussian_occupancy: Annotated[float, "Remove a component that has fewer frames."] = 10.0
+    mix_up: Annotated[int, "Split components until the model has this many."] = 0
+    power: Annotated[float, "Share components among pdfs by their occupancy to this power."] = 0.2
+    min_count: Annotated[float, "Leave at least this many frames per component when splitting."] = 20.0
+    perturb_factor: Annotated[float, "Move split means by this many standard deviations."] = 0.2
+    transition_floor: Annotated[float, "Least transition probability."] = 0.01
+    transition_min_count: Annotated[float, "Keep the transitions of a state with fewer frames."] = 5.0
+
+    def __post_init__(self) -> None:
+        check_settings(self, vars(self).keys() - {"update_flags"}, self.update_flags)
+        if not self.variance_floor > 0:
+            raise DtkError("--variance-floor must be above 0")
+        if self.power > 1:
+            raise DtkError("--power must be at most 1")
+
+
+def ml_update(model: Model, stats: Stats, settings: Ml = Ml()) -> Model:
+    """The model re-estimated from the statistics' "ml" side, and then mixed up."""
+    counts = side(model, stats, "ml")
+    if not counts.occupancy.sum() > 0:
+        raise DtkError("the statistics hold no frames")
+    mixtures = _estimate_mixtures(model.mixtures, counts, settings)
+    if settings.mix_up > mixtures.num_components:
+        occupancy = model.mixtures.pdf_sums(counts.occupancy)
+        sizes = target_sizes(mixtures.sizes, occupancy, settings.mix_up, settings.power, settings.min_count)
+        mixtures = mixed_up(mixtures, sizes, settings.perturb_factor)
+    return model.with_parameters(_estimate_transitions(model, counts, settings), mixtures)
+
+
+def _estimate_mixtures(old: Mixtures, counts: Counts, settings: Ml) -> Mixtures:
+    family, flags = old.family, settings.update_flags
+    if not set(flags) & set("mvw"):
+        return old
+    total = counts.components.sum(axis=0)
+    pooled = total / total[-1]
+    least = max(settings.min_gaussian_occupancy, 1e-10)
+    seen = (old.pdf_sums(counts.occupancy) >= min(least, FEW_FRAMES))[old.owners]
+    if unseen := len(np.unique(old.owners[~seen])):
+        log.warning("%d of %d pdfs have too few frames and are unchanged", unseen, old.num_pdfs)
+    sums, estimated = _with_survivors(old, counts.components, seen & (counts.occupancy >= least), seen)
+
+    parameters, weights = old.parameters.copy(), old.weights.copy()
+    smoothed = sums[estimated] + settings.prior_count * pooled
+    estimates = family.floored(smoothed[:, :-1] / smoothed[:, -1:], pooled[:-1], settings.variance_floor)
+    parameters[estimated] = family.restricted(old.parameters[estimated], estimates, flags)
+    if "w" not in flags:  # Removing a component would change the weights.
+        return Mixtures(family, parameters, weights, old.offsets)
+    weights[seen] = sums[seen, -1]
+    kept = estimated | ~seen
+    weights = np.where(kept, weights, 0)
+    weights /= old.pdf_sums(weights)[old.owners]
+    return Mixtures(family, parameters[kept], weights[kept], offsets_of(np.bincount(old.owners[kept])))
+
+
+def _with_survivors(mixtures: Mixtures, sums: Array, enough: Array, seen: Array) -> tuple[Array, Array]:
+    """Where no component of a seen pdf has enough frames, its heaviest takes them all."""
+    starved = seen & (np.bincount(mixtures.owners, enough) == 0)[mixtures.owners]
+    if starved.any():
+        sums, enough = sums.copy(), enough.copy()
+    for pdf in np.unique(mixtures.owners[starved]):
+        first, end = mixtures.offsets[pdf : pdf + 2]
+        heaviest = first + sums[first:end, -1].argmax()
+        sums[heaviest], enough[heaviest] = sums[first:end].sum(axis=0), True
+    return sums, enough
+
+
+def _estimate_transitions(model: Trainable, counts: Counts, settings: Ml) -> Transitions:
+    if "t" not in settings.update_flags:
+        return model.transitions
+    old = Proportions.of(model, "t")
+    taken = old.counts(counts)
+    seen = old.totals(taken) >= max(settings.transition_min_count, 1e-10)
+    values = old.normalised(np.where(seen, taken, old.values))
+    for _ in range(3):  # Normalising undoes a little of the flooring.
+        values = old.normalised(np.maximum(values, max(settings.transition_floor, 1e-20)))
+    return with_probabilities(model.transitions, np.where(seen, values, old.values))

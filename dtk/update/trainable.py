@@ -1,0 +1,58 @@
+"""What the updates need from a model and its statistics."""
+
+from collections.abc import Iterable
+from typing import Protocol, Self, TypeVar
+
+import numpy as np
+
+from dtk.core.arrays import Array
+from dtk.core.errors import DtkError
+from dtk.core.stats import Counts, Stats
+from dtk.families.mixtures import Mixtures
+from dtk.hmm.transitions import Transitions
+
+FEW_FRAMES = 3.0  # Fewer than this say nothing about a distribution's shape.
+
+
+class Trainable(Protocol):
+    @property
+    def transitions(self) -> Transitions: ...
+
+    @property
+    def mixtures(self) -> Mixtures: ...
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    def with_parameters(self, transitions: Transitions, mixtures: Mixtures) -> Self: ...
+
+
+Model = TypeVar("Model", bound=Trainable)
+
+
+def side(model: Trainable, stats: Stats, name: str) -> Counts:
+    """One side of the statistics, checked against the model."""
+    if stats.fingerprint != model.fingerprint:
+        raise DtkError("the statistics were accumulated with another model")
+    if name not in stats.sides:
+        held = ", ".join(stats.sides) or "none"
+        raise DtkError(f"this update needs {name!r} sums, which the statistics lack (they have: {held})")
+    counts, (components, size) = stats.sides[name], model.mixtures.parameters.shape
+    if counts.components.shape != (components, size + 1) or len(counts.transitions) != len(
+        model.transitions.pdfs
+    ):
+        raise DtkError(f"the {name!r} statistics do not have the model's shape")
+    return counts
+
+
+def excess_of(counts: Counts, eta: Array) -> Array:
+    """t - n eta: the gradient in each component's natural parameters."""
+    return counts.components[:, :-1] - counts.occupancy[:, None] * eta
+
+
+def check_settings(settings: object, non_negative: Iterable[str], flags: str = "") -> None:
+    if set(flags) - set("mvwt"):
+        raise DtkError(f"--update-flags={flags} is not a subset of mvwt")
+    for name in non_negative:
+        if not 0 <= (getattr(settings, name) or 0) < np.inf:
+            raise DtkError(f"--{name.replace('_', '-')} must be a finite number, 0 or more")
