@@ -3,7 +3,7 @@ EXTRAS := dev
 include egs/install.mk
 
 demo:
-	$(MAKE) -C egs/demo
+	$(MAKE) -C egs/demo PWD="$(PWD)"
 
 install: $(INSTALLED)
 

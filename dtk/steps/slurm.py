@@ -44,18 +44,17 @@ class SlurmSettings:
         for number, line in numbered_lines(path):
             if not (line := line.partition("#")[0].strip()):
                 continue
-            flag, equals, value = (part.strip() for part in line.partition("="))
-            flag, value = flag.replace("_", "-"), value.strip("\"'")
-            if not re.fullmatch(r"--[\w-]+", flag):
+            if not (match := re.fullmatch(r"(--[\w-]+)(\s*=\s*|\s+|$)(.*)", line)):
                 raise DtkError(f"{path}:{number}: expected --name=value, not {line!r}")
+            flag, value = match[1].replace("_", "-"), match[3].strip("\"'")
             if flag in _OWN_OPTIONS:
                 raise DtkError(f"{path}:{number}: dtk sets {flag} itself")
             if flag in ("--max-jobs", "--retries"):
                 if not value.isdecimal():
                     raise DtkError(f"{path}:{number}: {flag} takes a whole number, not {value!r}")
                 counts[flag[2:].replace("-", "_")] = int(value)
-            elif value or not equals:
-                options.append(flag + equals + value)
+            elif value or not match[2]:
+                options.append(f"{flag}={value}" if value else flag)
         return cls(tuple(options), **counts)
 
 
