@@ -158,7 +158,9 @@ def four_products(typing: Any, blocks: Any, block: Any, rows: Any, first: Any, e
                 present = builder.icmp_signed("<", row, end)
                 initial = builder.select(present, _constant(0.0), _constant(-1e35))
                 start = builder.mul(builder.select(present, row, first), width)
-                running.append((builder.gep(matrix.data, [start]), cgutils.alloca_once_value(builder, initial)))
+                running.append(
+                    (builder.gep(matrix.data, [start]), cgutils.alloca_once_value(builder, initial))
+                )
             with cgutils.for_range(builder, width) as loop:
                 index = builder.add(builder.mul(block, width), loop.index)
                 x = builder.load(_row(context, builder, blocks, all_blocks, index), align=4)

@@ -34,7 +34,9 @@ def blocks_of(frames: Array) -> Array:
 
 
 @kernel
-def score_pdf(blocks: Array, block: int, rows: Array, offsets: Array, pdf: int, out: Array, slot: int) -> None:
+def score_pdf(
+    blocks: Array, block: int, rows: Array, offsets: Array, pdf: int, out: Array, slot: int
+) -> None:
     """Put the pdf's log score for each frame of the block in `out[slot]`."""
     if len(rows) == 0:
         lanes.store(out, slot, lanes.load(blocks, block * blocks.shape[1] + pdf))
@@ -69,7 +71,9 @@ def score_table(scores: Scores) -> Array:
 def check_entries(scores: Scores, frames: Array, transitions: Array) -> None:
     """Refuse frames and transition ids that the features or the model lack."""
     if len(frames) and not 0 <= frames.min() <= frames.max() < scores.num_frames:
-        raise UnusableUtterance(f"frame {frames.max() + 1} is used, but the features have {scores.num_frames}")
+        raise UnusableUtterance(
+            f"frame {frames.max() + 1} is used, but the features have {scores.num_frames}"
+        )
     if len(frames) and not 0 < transitions.min() <= transitions.max() < len(scores.pdfs):
         raise UnusableUtterance(f"its transition ids are not all the model's 1 to {len(scores.pdfs) - 1}")
 

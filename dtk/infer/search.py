@@ -25,13 +25,12 @@ MAX_LINKS = 1 << 22  # past this many arcs, the lattice beam is narrowed
 @dataclass(frozen=True)
 class Beams:
     beam: Annotated[float, "Drop tokens that cost this much more than the frame's best."] = 13.0
-    lattice_beam: Annotated[float, "Keep the paths that cost at most this much more than the best."] = 7.0
     max_active: Annotated[int, "Narrow the beam to keep at most this many tokens a frame."] = 7000
     min_active: Annotated[int, "Widen the beam to keep at least this many tokens a frame."] = 200
 
     def __post_init__(self) -> None:
-        if self.beam <= 0 or self.lattice_beam < 0 or self.max_active < 1 or self.min_active < 0:
-            raise DtkError("--beam and --max-active must be positive, and the other search limits not negative")
+        if self.beam <= 0 or self.max_active < 1 or self.min_active < 0:
+            raise DtkError("--beam and --max-active must be positive, and --min-active not negative")
 
 
 class NoPath(UnusableUtterance):
@@ -61,6 +60,7 @@ def search(
     scores: Scores,
     beams: Beams,
     acoustic_scale: float,
+    lattice_beam: float = 0.0,
     *,
     allow_partial: bool = False,
     warn: Callable[[str], None] = log.warning,
@@ -71,15 +71,23 @@ def search(
     """
     if graph.num_pdfs > scores.num_pdfs:
         raise DtkError(f"the graph uses {graph.num_pdfs} pdfs, but the model has {scores.num_pdfs}")
-    return _Search(graph, scores, beams, acoustic_scale, warn).run(allow_partial)
+    if lattice_beam < 0:
+        raise DtkError("--lattice-beam cannot be negative")
+    return _Search(graph, scores, beams, acoustic_scale, lattice_beam, warn).run(allow_partial)
 
 
 class _Search:
     def __init__(
-        self, graph: SearchGraph, scores: Scores, beams: Beams, scale: float, warn: Callable[[str], None]
+        self,
+        graph: SearchGraph,
+        scores: Scores,
+        beams: Beams,
+        scale: float,
+        lattice_beam: float,
+        warn: Callable[[str], None],
     ) -> None:
         self.graph, self.scores, self.beams, self.scale, self.warn = graph, scores, beams, float(scale), warn
-        self.lattice_beam = float(beams.lattice_beam)
+        self.lattice_beam = min(float(lattice_beam), 1e30)
         _memory.reserve(max(TOKEN_ROOM, 4 * graph.graph.num_states))
         steps, blocks = scores.num_frames + 1, blocks_of(scores.frames)
         serials, count = np.zeros((len(blocks), scores.num_pdfs), np.int32), np.array([RING], np.int32)
@@ -108,9 +116,18 @@ class _Search:
     def _forward(self) -> None:
         graph, beams = self.graph.graph, self.beams
         states, room = graph.num_states, max(graph.num_arcs, 2 * graph.num_states) + 4
-        by_state = np.full(states, np.inf, np.float32), np.empty(states + 1, np.uint32), np.zeros(states, bool)
+        by_state = (
+            np.full(states, np.inf, np.float32),
+            np.empty(states + 1, np.uint32),
+            np.zeros(states, bool),
+        )
         scratch = *by_state, np.empty(room, np.uint32), np.empty(room, np.float32)
-        limits = self.scale, min(float(beams.beam), 1e30), min(beams.min_active, beams.max_active), beams.max_active
+        limits = (
+            self.scale,
+            min(float(beams.beam), 1e30),
+            min(beams.min_active, beams.max_active),
+            beams.max_active,
+        )
         step = 0
         while True:
             step = advance(*self.graph.leaving, graph.start, self.cache, self.tokens, step, *limits, scratch)
@@ -138,4 +155,6 @@ class _Search:
             if self.lattice_beam == 0:
                 raise UnusableUtterance(f"the search needs more than {MAX_LINKS} arcs; lower --max-active")
             self.lattice_beam = min(self.lattice_beam, 100) / 2 if self.lattice_beam > 0.5 else 0.0
-            self.warn(f"the lattice passed {MAX_LINKS} arcs, so its beam was narrowed to {self.lattice_beam:g}")
+            self.warn(
+                f"the lattice passed {MAX_LINKS} arcs, so its beam was narrowed to {self.lattice_beam:g}"
+            )

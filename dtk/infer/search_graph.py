@@ -21,7 +21,9 @@ class SearchGraph:
         if graph.start < 0:
             raise DtkError("the graph is empty")
         if graph.num_arcs and graph.ilabel.max() >= len(pdfs):
-            raise DtkError(f"the graph has transition id {graph.ilabel.max()}, the model only {len(pdfs) - 1}")
+            raise DtkError(
+                f"the graph has transition id {graph.ilabel.max()}, the model only {len(pdfs) - 1}"
+            )
         self.graph = graph
         self.cost = graph.cost
         if label_costs is not None:

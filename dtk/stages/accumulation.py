@@ -1,0 +1,121 @@
+"""The loop that every HMM accumulator runs: score, weigh, and add up in batches."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dtk.core.arrays import Array
+from dtk.core.errors import UnusableUtterance
+from dtk.core.scores import Scores
+from dtk.core.stats import Counts, Stats
+from dtk.core.weights import Weights
+from dtk.infer.accumulate import add_weights, component_weights, no_counts
+from dtk.infer.scorer import check_entries
+from dtk.io.codecs import FEATURES
+from dtk.io.stats import write_stats
+from dtk.io.tables import read_table
+from dtk.models.model import Model
+from dtk.stages.utterances import Job, Tally, in_order
+
+log = logging.getLogger(__name__)
+BATCH_FRAMES = 16_000
+
+
+@dataclass(frozen=True, eq=False)
+class Contribution:
+    """One utterance's weights for each side of the statistics, and its "objective" and other tallies."""
+
+    sides: dict[str, Weights]
+    totals: dict[str, float]
+
+
+Work = Callable[[str, Scores], Contribution]
+# Takes a batch's scores by key and `skip(key, cause)`, and returns the contributions of those not skipped.
+BatchWork = Callable[[dict[str, Scores], Callable[[str, object], None]], dict[str, Contribution]]
+
+
+def one_at_a_time(work: Work) -> BatchWork:
+    def each(batch: dict[str, Scores], skip: Callable[[str, object], None]) -> dict[str, Contribution]:
+        contributions = {}
+        for key, scores in batch.items():
+            try:
+                contribution = work(key, scores)
+                for weights in contribution.sides.values():
+                    check_entries(scores, weights.frame, weights.transition)
+                contributions[key] = contribution
+            except UnusableUtterance as cause:
+                skip(key, cause)
+        return contributions
+
+    return each
+
+
+def accumulate_stats(model: Model, work: Work, feats_rspecifier: str, stats_out: str, job: Job) -> None:
+    """Write the statistics of the job's utterances. `work` may raise UnusableUtterance."""
+    accumulate_batches(model, one_at_a_time(work), feats_rspecifier, stats_out, job)
+
+
+def accumulate_batches(
+    model: Model, work: BatchWork, feats_rspecifier: str, stats_out: str, job: Job, frames: int = BATCH_FRAMES
+) -> None:
+    """The same for work that takes about `frames` frames at once."""
+    stats = gather_stats(model, work, read_table(feats_rspecifier, FEATURES, job.shard), job, frames)
+    if stats.totals["frames"]:
+        log.info("objective %.5f per frame over %d frames", stats.objective_per_frame, stats.totals["frames"])
+    write_stats(stats_out, stats, job.shard, feats_rspecifier)
+
+
+def gather_stats(
+    model: Model,
+    work: BatchWork,
+    utterances: Iterable[tuple[str, Array]],
+    job: Job = Job(),
+    frames: int = BATCH_FRAMES,
+) -> Stats:
+    """The statistics of some features. Batches are added in order, so threads do not change the sums."""
+    tally = Tally(job)
+
+    def weigh(batch: dict[str, Array]) -> tuple[list[dict[str, float]], list[tuple]]:
+        scored = {}
+        for key, feats in batch.items():
+            try:
+                scored[key] = model.score(feats)
+            except UnusableUtterance as cause:
+                tally.skip(key, cause)
+        if not (contributions := work(scored, tally.skip) if scored else {}):
+            return [], []
+        parts = [scored[key] for key in contributions]
+        lengths = [part.num_frames for part in parts]
+        scores = replace(parts[0], frames=np.concatenate([part.frames for part in parts]))
+        sides = []
+        for side in next(iter(contributions.values())).sides:
+            weights = Weights.joined([each.sides[side] for each in contributions.values()], lengths)
+            sides.append((side, scores, weights, component_weights(scores, weights)))
+        tallies = zip(contributions.values(), lengths)
+        return [each.totals | {"frames": length, "utterances": 1} for each, length in tallies], sides
+
+    counts: dict[str, Counts] = {}
+    totals = Counter(objective=0, frames=0, utterances=0)
+    for tallies, sides in in_order(weigh, _batches(tally.counted(utterances), frames), job.num_threads):
+        for each in tallies:
+            totals.update(each)
+        for side, scores, weights, components in sides:
+            if side not in counts:
+                counts[side] = no_counts(scores)
+            add_weights(counts[side], scores, weights, components)
+    tally.close()
+    return Stats(model.fingerprint, counts, dict(totals))
+
+
+def _batches(utterances: Iterable[tuple[str, Array]], frames: int) -> Iterator[dict[str, Array]]:
+    batch, size = {}, 0
+    for key, feats in utterances:
+        batch[key], size = feats, size + len(feats)
+        if size >= frames:
+            yield batch
+            batch, size = {}, 0
+    if batch:
+        yield batch
