@@ -43,7 +43,9 @@ def _fbank(samples: Array, options: FbankOptions) -> Array:
     return np.column_stack((log_energy, outputs)) if options.use_energy else outputs
 
 
-def _filter_outputs(samples: Array, options: MelOptions, power: bool, with_energy: bool) -> tuple[Array, Array]:
+def _filter_outputs(
+    samples: Array, options: MelOptions, power: bool, with_energy: bool
+) -> tuple[Array, Array]:
     if options.style == "psf" and len(samples):
         outputs, energies = _psf_energies(samples, options)
     else:
@@ -79,7 +81,9 @@ def _log(energies: Array, options: MelOptions) -> Array:
 def _liftered_dct(options: MfccOptions) -> Array:
     """The orthonormal DCT-II (bins, cepstra), with each cepstrum's lifter weight."""
     bins, orders = options.setting("num_mel_bins"), np.arange(options.num_ceps)
-    dct = np.cos(np.pi / bins * np.outer(np.arange(bins) + 0.5, orders)) * np.sqrt(np.where(orders, 2, 1) / bins)
+    dct = np.cos(np.pi / bins * np.outer(np.arange(bins) + 0.5, orders)) * np.sqrt(
+        np.where(orders, 2, 1) / bins
+    )
     if lifter := options.cepstral_lifter:
         dct *= 1 + lifter / 2 * np.sin(np.pi * orders / lifter)
     return dct.astype(np.float32)

@@ -54,12 +54,18 @@ class MelOptions:
         for name, value in self.settings().items():
             require(not isinstance(value, float) or abs(value) < 1e9, name, "a number of ordinary size")
         rate = self.sample_frequency
-        require(rate == int(rate) and 1 <= rate <= MAX_RATE, "sample_frequency", f"whole, from 1 to {MAX_RATE}")
-        require(2 <= self.window_size <= MAX_FRAME_SAMPLES, "frame_length", f"2 to {MAX_FRAME_SAMPLES} samples")
+        require(
+            rate == int(rate) and 1 <= rate <= MAX_RATE, "sample_frequency", f"whole, from 1 to {MAX_RATE}"
+        )
+        require(
+            2 <= self.window_size <= MAX_FRAME_SAMPLES, "frame_length", f"2 to {MAX_FRAME_SAMPLES} samples"
+        )
         require(self.window_shift >= 1, "frame_shift", "at least one sample (it is in milliseconds)")
         require(self.channel >= -1, "channel", "at least -1")
         require(0 <= self.preemphasis_coefficient <= 1, "preemphasis_coefficient", "from 0 to 1")
-        require(3 <= self.setting("num_mel_bins") <= MAX_MEL_BINS, "num_mel_bins", f"from 3 to {MAX_MEL_BINS}")
+        require(
+            3 <= self.setting("num_mel_bins") <= MAX_MEL_BINS, "num_mel_bins", f"from 3 to {MAX_MEL_BINS}"
+        )
         low, high = self.band
         require(0 <= low < high, "low_freq", f"at least 0 and below --high-freq, {high:g} Hz")
         require(high <= rate / 2, "high_freq", "at most half of --sample-frequency")

@@ -65,7 +65,9 @@ def mel_filters(options: MelOptions) -> Array:
     filters = np.minimum((mels - left) / (centre - left), (right - mels) / (right - centre)).clip(0)
     filters[-1] = 0  # Kaldi leaves out the last bin.
     if not filters.any(axis=0).all():
-        raise DtkError("a mel filter is narrower than an FFT bin: lower --num-mel-bins or raise --frame-length")
+        raise DtkError(
+            "a mel filter is narrower than an FFT bin: lower --num-mel-bins or raise --frame-length"
+        )
     return filters
 
 

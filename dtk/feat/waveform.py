@@ -30,7 +30,9 @@ def waveform(audio: Audio, options: MelOptions, key: str, speed: float = 1, volu
 def _one_channel(audio: Audio, options: MelOptions) -> Array:
     channels = audio.samples.shape[1]
     if options.channel >= channels:
-        raise DtkError(f"{audio.name} has no channel {options.channel}: --channel counts its {channels} from 0")
+        raise DtkError(
+            f"{audio.name} has no channel {options.channel}: --channel counts its {channels} from 0"
+        )
     if options.channel >= 0 or channels == 1:
         return np.ascontiguousarray(audio.samples[:, max(options.channel, 0)], np.float32)
     if not options.mix_down:

@@ -66,7 +66,9 @@ def _name_of(source: str | Path | bytes) -> str:
 def _sample_range(start: float, end: float, rate: int, length: int) -> tuple[int, int]:
     duration = length / rate
     if start > duration or end > duration + MAX_OVERSHOOT:
-        raise UnusableUtterance(f"the segment from {start:g} to {end:g} s passes the audio's end at {duration:g} s")
+        raise UnusableUtterance(
+            f"the segment from {start:g} to {end:g} s passes the audio's end at {duration:g} s"
+        )
     return int(start * rate + 0.5), length if end == -1 else min(length, int(end * rate + 0.5))
 
 

@@ -1,7 +1,7 @@
 """Errors of hypotheses against references. Every report takes its counts from the one alignment here."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -55,7 +55,7 @@ class Comparison:
     @property
     def missing(self) -> list[str]:
         """References with no hypothesis; their words count as deletions."""
-        return [key for key in self.utterances if key not in self.hypotheses]
+        return [key for key in sorted(self.references) if key not in self.hypotheses]
 
     @property
     def unexpected(self) -> list[str]:
@@ -76,12 +76,21 @@ class Comparison:
     def by_character(self) -> "Comparison":
         """The same comparison on characters, not counting spaces."""
         sides = self.references, self.hypotheses
-        return compare(*({key: "".join(words) for key, words in side.items()} for side in sides))
+        spelled = compare(*({key: "".join(words) for key, words in side.items()} for side in sides))
+        return spelled.of_utterances(self.utterances)
+
+    def of_utterances(self, keys: Container[str]) -> "Comparison":
+        """With only these utterances counted."""
+        return replace(
+            self, utterances={key: counts for key, counts in self.utterances.items() if key in keys}
+        )
 
 
 def compare(references: Transcripts, hypotheses: Transcripts) -> Comparison:
     """Scores token sequences by key."""
-    utterances = {key: count_errors(references[key], hypotheses.get(key, ()), key) for key in sorted(references)}
+    utterances = {
+        key: count_errors(references[key], hypotheses.get(key, ()), key) for key in sorted(references)
+    }
     return Comparison(references, hypotheses, utterances)
 
 
@@ -89,7 +98,9 @@ def count_errors(reference: Sequence[str], hypothesis: Sequence[str], key: str =
     import kaldialign
 
     if len(reference) * len(hypothesis) > MAX_CELLS:
-        raise DtkError(f"{key}: {len(reference)} and {len(hypothesis)} tokens are too many to align; split it")
+        raise DtkError(
+            f"{key}: {len(reference)} and {len(hypothesis)} tokens are too many to align; split it"
+        )
     counts = kaldialign.edit_distance(reference, hypothesis)
     return Errors(counts["ins"], counts["del"], counts["sub"], len(reference))
 

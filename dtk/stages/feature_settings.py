@@ -1,0 +1,104 @@
+"""Feature settings on disk: `X.json` beside each archive X, and `features.json` beside a model."""
+
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from dtk.core.arrays import Array
+from dtk.core.errors import DtkError
+from dtk.feat.settings import FeatureSettings
+from dtk.io.codecs import FEATURES, Codec
+from dtk.io.files import file_behind, read_json, write_json
+from dtk.io.specifiers import Specifier
+from dtk.io.tables import write_table
+from dtk.io.text import numbered_lines
+
+MODEL_SETTINGS = "features.json"
+_UNKNOWN = FeatureSettings()
+
+
+def write_features(
+    wspecifier: str,
+    entries: Iterable[tuple[str, Array]],
+    settings: FeatureSettings,
+    codec: Codec[Array] = FEATURES,
+) -> None:
+    """Write a table, and the settings beside its archive."""
+    write_table(wspecifier, codec, entries)
+    archive = _regular_file(Specifier.parse(wspecifier).archive)
+    if archive and settings != _UNKNOWN:
+        write_json(_sidecar(archive), settings.to_json() | {"archive": _mark(archive)})
+
+
+def table_settings(feats_rspecifier: str) -> FeatureSettings:
+    """How a table's features were made, as far as is known. Its archives must agree."""
+    known: list[tuple[Path, FeatureSettings]] = []
+    for archive in _archives(feats_rspecifier):
+        if not (sidecar := _sidecar(archive)).is_file():
+            continue
+        record = read_json(sidecar)
+        if not isinstance(record, dict) or record.get("archive") != _mark(archive):
+            continue  # Another program has since overwritten the archive.
+        known.append((archive, FeatureSettings.from_json(record, sidecar)))
+        for ours, theirs in known[0][1].differences(known[-1][1]):
+            raise DtkError(
+                f"{feats_rspecifier} mixes features: {ours} in {known[0][0]}, {theirs} in {archive}"
+            )
+    return known[0][1] if known else _UNKNOWN
+
+
+def model_settings(model: str | Path) -> FeatureSettings:
+    """What a model, or the folder that holds it, was trained on. `.seconds_per_frame` turns frames into times."""
+    path = _settings_file(model)
+    return FeatureSettings.from_json(read_json(path), path) if path and path.is_file() else _UNKNOWN
+
+
+def record_features(feats_rspecifier: str, model_folder: str | Path) -> None:
+    """Note beside a model which features it is trained on."""
+    settings, path = table_settings(feats_rspecifier), Path(model_folder) / MODEL_SETTINGS
+    if (path.exists() or settings != _UNKNOWN) and not (path.exists() and model_settings(path) == settings):
+        write_json(path, settings.to_json())
+
+
+def check_features(model: str | Path, feats_rspecifier: str) -> None:
+    """Refuse features that are known to differ from the model's."""
+    if (trained := model_settings(model)) == _UNKNOWN:
+        return
+    for ours, theirs in trained.differences(table_settings(feats_rspecifier)):
+        raise DtkError(
+            f"{model} was trained on features made with {ours}, but {feats_rspecifier} was made with {theirs} "
+            f"(see {_settings_file(model)})"
+        )
+
+
+def _settings_file(model: str | Path) -> Path | None:
+    path = file_behind(model)
+    return path and (path if path.is_dir() else path.parent) / MODEL_SETTINGS
+
+
+def _archives(rspecifier: str) -> list[Path]:
+    specifier = Specifier.parse_input(rspecifier)
+    names: Iterable[str | None] = [specifier.archive]
+    if script := _regular_file(specifier.script):
+        places = (line.split(maxsplit=1)[-1] for _, line in numbered_lines(script, verbatim=True))
+        names = dict.fromkeys(_without_range(place).rpartition(":")[0] for place in places)
+    return [path for name in names if (path := _regular_file(name))]
+
+
+def _without_range(place: str) -> str:
+    return place.rpartition("[")[0] if place.endswith("]") else place
+
+
+def _regular_file(name: str | None) -> Path | None:
+    path = file_behind(name or "")
+    return path if path and not str(path).startswith(("/dev/std", "/dev/fd/")) and path.is_file() else None
+
+
+def _sidecar(archive: Path) -> Path:
+    return archive.with_name(f"{archive.name}.json")
+
+
+def _mark(archive: Path) -> list[int]:
+    """Tells an archive from another of the same name, and survives copying."""
+    with open(archive, "rb") as file:
+        return [archive.stat().st_size, zlib.crc32(file.read(1 << 16))]

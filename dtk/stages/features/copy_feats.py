@@ -1,0 +1,27 @@
+from typing import Annotated
+
+from dtk.feat.options import require
+from dtk.io.codecs import FEATURES, compressed_features
+from dtk.io.tables import read_table
+from dtk.stages.feature_settings import table_settings, write_features
+from dtk.stages.utterances import Job, each_utterance
+
+
+def copy_feats(
+    feats_rspecifier: str,
+    feats_wspecifier: str,
+    *,
+    compress: Annotated[bool, "Write Kaldi's lossy compressed matrices."] = False,
+    compression_method: Annotated[int, "Kaldi's method, from 1 to 7; 1 chooses by size."] = 1,
+    job: Job = Job(),
+) -> None:
+    """Copy features, to change their format or to look at them.
+
+    Their recorded settings go with them.
+
+        dtk copy-feats scp:data/feats.scp ark,t:-
+    """
+    require(1 <= compression_method <= 7, "compression_method", "from 1 to 7")
+    codec = compressed_features(compression_method) if compress else FEATURES
+    entries = each_utterance(lambda key, feats: feats, read_table(feats_rspecifier, FEATURES, job.shard), job)
+    write_features(feats_wspecifier, entries, table_settings(feats_rspecifier), codec)

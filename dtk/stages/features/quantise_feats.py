@@ -1,0 +1,25 @@
+from dtk.core.arrays import Array
+from dtk.feat.codebook import Codebook
+from dtk.feat.pipeline import check_usable
+from dtk.io.codecs import FEATURES
+from dtk.io.stream import read_matrix
+from dtk.io.tables import read_table
+from dtk.stages.feature_settings import table_settings, write_features
+from dtk.stages.utterances import Job, each_utterance
+
+
+def quantise_feats(codebook: str, feats_rspecifier: str, feats_wspecifier: str, *, job: Job = Job()) -> None:
+    """Replace each frame by one column: the index, from 0, of its nearest centre.
+
+    The codebook comes from train-codebook.
+
+        dtk quantise-feats codebook.mat scp:feats.scp ark:symbols.ark
+    """
+    quantiser = Codebook.from_matrix(read_matrix(codebook), codebook)
+
+    def work(key: str, feats: Array) -> Array:
+        check_usable(feats)
+        return quantiser.quantise(feats)[:, None]
+
+    entries = each_utterance(work, read_table(feats_rspecifier, FEATURES, job.shard), job)
+    write_features(feats_wspecifier, entries, table_settings(feats_rspecifier))
