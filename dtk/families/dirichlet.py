@@ -15,12 +15,15 @@ class Dirichlet(Family):
     """
 
     name = "dirichlet"
-    support = "positive numbers that sum to 1"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.dim < 2:
             raise InvalidParameters("a dirichlet distribution needs at least 2 dimensions")
+
+    @property
+    def support(self) -> str:
+        return "positive numbers that sum to 1"
 
     def supports(self, feats: Array) -> Array:
         return (feats > 0).all(axis=1) & (np.abs(feats.sum(axis=1) - 1) < 1e-3)

@@ -10,7 +10,10 @@ class Exponential(Family):
     """The parameters are the rates. T(x) = x."""
 
     name = "exponential"
-    support = "numbers from 0 up"
+
+    @property
+    def support(self) -> str:
+        return "numbers from 0 up"
 
     def supports(self, feats: Array) -> Array:
         return feats >= 0

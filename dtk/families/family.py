@@ -31,7 +31,6 @@ class Family(ABC):
     """
 
     name: ClassVar[str]
-    support: ClassVar[str] = "finite numbers"
     dim: int
 
     def __post_init__(self) -> None:
@@ -68,9 +67,13 @@ class Family(ABC):
             frame, column = np.argwhere(~(np.abs(feats) < MAX_FEATURE))[0]
             raise UnusableUtterance(f"frame {frame} holds the value {feats[frame, column]:g}")
         if not (inside := self.supports(feats)).all():
-            raise UnusableUtterance(
-                f"frame {np.argwhere(~inside)[0, 0]} is outside the {self.name} family's support: {self.support}"
-            )
+            frame = np.argwhere(~inside)[0, 0]
+            raise UnusableUtterance(f"frame {frame} is outside the {self.name} support: {self.support}")
+
+    @property
+    def support(self) -> str:
+        """The support, in words."""
+        return "finite numbers"
 
     def supports(self, feats: Array) -> Array:
         """Whether each frame, or each number in it, is in the support."""
@@ -173,4 +176,4 @@ class Family(ABC):
 
     @abstractmethod
     def free_scale(self, parameters: Array) -> Array:
-        """A move in each free coordinate that is worth about one standard deviation (Fisher information 1)."""
+        """About one standard deviation in each free coordinate: its Fisher information to the -1/2."""

@@ -17,7 +17,6 @@ class Multinomial(Family):
     """
 
     name = "multinomial"
-    support = "whole numbers from 0 to one less than the number of symbols"
     symbols: int = 2
 
     @classmethod
@@ -27,6 +26,10 @@ class Multinomial(Family):
     @property
     def size(self) -> int:
         return self.dim * self.symbols
+
+    @property
+    def support(self) -> str:
+        return f"whole numbers from 0 to {self.symbols - 1}"
 
     def _streams(self, rows: Array) -> Array:
         return rows.reshape(len(rows), self.dim, self.symbols)

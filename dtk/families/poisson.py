@@ -10,7 +10,10 @@ class Poisson(Family):
     """The parameters are the mean counts. T(x) = x and b(x) = 1 / x!."""
 
     name = "poisson"
-    support = "whole numbers from 0 up"
+
+    @property
+    def support(self) -> str:
+        return "whole numbers from 0 up"
 
     def supports(self, feats: Array) -> Array:
         return (feats >= 0) & (feats == np.rint(feats))

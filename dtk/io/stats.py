@@ -7,6 +7,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from urllib.parse import quote, unquote
 
 import numpy as np
 
@@ -74,7 +75,7 @@ def write_sums(name: Name, sums: Sums, shard: Shard = Shard(), source: str = "")
     with open_output(name) as file:
         writer = Writer(file)
         for key, matrix in ({_HEADER: text[None].astype(float)} | matrices).items():
-            writer.token(key)
+            writer.token(quote(key))
             writer.begin()
             writer.matrix(matrix)
 
@@ -154,7 +155,7 @@ def _digest(matrices: dict[str, Array]) -> str:
 
 
 def _entry(reader: Reader) -> tuple[str, Array]:
-    key = reader.token()
+    key = unquote(reader.token())
     reader.begin()
     matrix = reader.matrix().astype(float, copy=False)
     if matrix.size and not (matrix.min() > -1e100 and matrix.max() < 1e100):

@@ -26,7 +26,7 @@ class Hmm:
     def __post_init__(self) -> None:
         if self.transitions.num_pdfs > self.mixtures.num_pdfs:
             raise InvalidParameters(
-                f"the transitions use {self.transitions.num_pdfs} pdfs, but there are {self.mixtures.num_pdfs}"
+                f"the transitions use {self.transitions.num_pdfs} pdfs of {self.mixtures.num_pdfs}"
             )
 
     @classmethod

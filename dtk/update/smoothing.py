@@ -57,7 +57,7 @@ class Prior:
         return self.family.mean_parameters(self.family.with_spread(parameters, self._mode))
 
     def log_density(self, model: Trainable) -> float:
-        """tau (theta . eta0 - A(theta)) summed over the model, which is the log density but for a constant."""
+        """tau (theta . eta0 - A(theta)) summed over the model: the log density, up to a constant."""
         parameters, fit = model.mixtures.parameters, self.family.expected_log_density
         total = self.tau * fit(parameters, self.eta).sum()
         if self.extra_tau:
