@@ -129,10 +129,10 @@ class FbankOptions(MelOptions):
     use_power: Annotated[bool, "Filter the power spectrum; false filters the magnitudes."] = True
 
 
-CORPUS_MFCC = MfccOptions(use_energy=False, allow_downsample=True, allow_upsample=True, mix_down=True)
-"""What recognisers are trained on by default. It takes audio of any rate and any number of channels."""
-
-
 def require(holds: bool, option: str, demand: str) -> None:
     if not holds:
         raise DtkError(f"--{option.replace('_', '-')} must be {demand}")
+
+
+CORPUS_MFCC = MfccOptions(use_energy=False, allow_downsample=True, allow_upsample=True, mix_down=True)
+"""What recognisers are trained on by default. It takes audio of any rate and any number of channels."""
