@@ -14,7 +14,7 @@ _COST_PER_LOG10 = -math.log(10)
 def grammar_graph(model: NgramModel, word_ids: Mapping[str, int], backoff_label: int) -> Graph:
     """A state for each history that predicts something, with arcs sorted by input label.
 
-    Back-off arcs read `backoff_label` (#0) and write nothing. N-grams with a word that has no id are left out.
+    Back-off arcs read `backoff_label` (#0) and write nothing. N-grams with unknown words are left out.
     """
     ngrams = [
         ngram for ngram, value in model.log_probs.items() if value > -math.inf and _fits(ngram, word_ids)

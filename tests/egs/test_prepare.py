@@ -25,8 +25,12 @@ AN4 = {
     "wav/test/mxyz/an2-mxyz-b.flac": "",
 }
 SPEECHOCEAN = {
-    "train/text": "011\tA GO\n", "train/utt2spk": "011 01\n", "WAVE/SPEAKER01/011.WAV": "",
-    "test/text": "021\tGO\n", "test/utt2spk": "021 02\n", "WAVE/SPEAKER02/021.opus": "",
+    "train/text": "011\tA GO\n",
+    "train/utt2spk": "011 01\n",
+    "WAVE/SPEAKER01/011.WAV": "",
+    "test/text": "021\tGO\n",
+    "test/utt2spk": "021 02\n",
+    "WAVE/SPEAKER02/021.opus": "",
     "resource/lexicon.txt": "A\tAH0\nA\tAH1\nA\tEY0\nGO\tG OW1\n",
 }
 

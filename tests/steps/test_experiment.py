@@ -144,7 +144,7 @@ def test_tidy_deletes_only_its_own_scratch(source):
 
 
 def test_two_runs_cannot_share_a_folder_but_a_dead_one_is_harmless(source):
-    script = "import sys; from dtk.steps.experiment import *\nwith Experiment(sys.argv[1]) as run: print(); input()"
+    script = "import sys; from dtk.steps.experiment import *\nwith Experiment(sys.argv[1]): print(); input()"
     command = [sys.executable, "-u", "-c", script, source.parent / "exp"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
