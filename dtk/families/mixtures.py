@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dtk.core.arrays import Array, pack_fields
+from dtk.families.blocks import in_blocks
 from dtk.families.family import Family, InvalidParameters
 
 _LEAST_WEIGHT = 1e-20  # Stands for 0, so that scores are finite.
@@ -33,7 +34,7 @@ class Mixtures:
         if not (self.weights.min() >= 0 and self.weights.max() < 2):
             raise InvalidParameters("a mixture weight is not a probability")
         with np.errstate(all="ignore"):
-            parameters = self.family.storable(self.parameters)
+            parameters = in_blocks(self.family.storable, self.parameters)
             if not (parameters.min() > -1e30 and parameters.max() < 1e30 and self.family.valid(parameters)):
                 raise InvalidParameters(
                     f"the parameters of a {self.family.name} distribution are out of range"
@@ -72,10 +73,13 @@ class Mixtures:
     @cached_property
     def rows(self) -> Array:
         """Each component's natural parameters, then ln weight - A: `Scores.rows`."""
-        rows = np.empty((self.num_components, self.family.size + 1), np.float32)
+
+        def rows_of(parameters: Array, weights: Array) -> Array:
+            constants = np.log(weights) - self.family.log_normaliser(parameters)
+            return np.hstack((self.family.natural(parameters), constants[:, None]), dtype=np.float32)
+
         with np.errstate(all="ignore"):
-            rows[:, :-1] = self.family.natural(self.parameters)
-            rows[:, -1] = np.log(self.weights) - self.family.log_normaliser(self.parameters)
+            rows = in_blocks(rows_of, self.parameters, self.weights)
         if not np.isfinite(rows).all():
             raise InvalidParameters("the model's parameters are too extreme to score in single precision")
         return rows

@@ -106,7 +106,7 @@ def summed(names: Sequence[Name]) -> Sums:
     """The sum of some files, read one at a time. Refuses a missing, repeated or foreign shard."""
     if not names:
         raise DtkError("there are no statistics to sum")
-    ledger, parts, matrices = Ledger(), [], dict[str, Array]()
+    ledger, parts, matrices = Ledger(), list[Part](), dict[str, Array]()
     first: tuple[str, Sums] | None = None
     for name in names:
         sums = read_sums(name)

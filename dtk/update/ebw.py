@@ -1,11 +1,12 @@
 """Extended Baum-Welch: one growth-transform step on a model, from any criterion's statistics."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, Literal
 
 from dtk.core.arrays import Array
 from dtk.core.stats import Counts, Stats
-from dtk.families.mixtures import Mixtures
+from dtk.families.blocks import in_blocks
 from dtk.update.growth import choose_d, growth_transform
 from dtk.update.proportions import Proportions, rebuilt
 from dtk.update.smoothing import Prior
@@ -53,34 +54,37 @@ def prior_of(model: Trainable, stats: Stats, settings: Ebw) -> Prior:
 
 
 def _grown(model: Model, num: Counts, den: Counts, prior: Prior, settings: Ebw, step: float) -> Model:
-    difference, proportions = num - den, {}
+    proportions = {}
     for old in Proportions.chosen(model, settings.update_flags):
-        counts = old.counts(difference) + prior.counts_for(old)
+        counts = old.counts(num) - old.counts(den) + prior.counts_for(old)
         count, excess = old.totals(counts), old.excess(counts)
         d = choose_d(old.stiffness(excess) - count, old.totals(old.counts(den)), settings.E)
         proportions[old.flag] = old.normalised(growth_transform(old.values, excess, count, d, step))
-    parameters = _grown_components(model.mixtures, difference, den.occupancy, prior, settings, step)
+    grow = partial(_grown_components, prior=prior, settings=settings, step=step)
+    parameters = in_blocks(grow, model.mixtures.parameters, num.components, den.components, prior.eta)
     return rebuilt(model, parameters, proportions)
 
 
 def _grown_components(
-    mixtures: Mixtures, difference: Counts, denominator: Array, prior: Prior, settings: Ebw, step: float
+    old: Array, num: Array, den: Array, prior_eta: Array, *, prior: Prior, settings: Ebw, step: float
 ) -> Array:
-    family, old, flags = mixtures.family, mixtures.parameters, settings.update_flags
+    family, flags = prior.family, settings.update_flags
     # Means alone are valid anywhere, so only n + D > 0 binds them.
     unbounded = family.spread and "v" not in flags
     eta = family.mean_parameters(old)
 
     def estimate(excess: Array, count: Array) -> Array:
         smallest = -count if unbounded else family.smallest_d(old, excess, count)
-        d = choose_d(smallest, denominator, settings.E)
+        d = choose_d(smallest, den[:, -1], settings.E)
         return family.from_mean_parameters(growth_transform(eta, excess, count[:, None], d[:, None], step))
 
-    excess, count = excess_of(difference, eta), difference.occupancy + prior.tau
-    excess += prior.tau * (prior.eta - eta)
+    excess = excess_of(num - den, eta) + prior.tau * (prior_eta - eta)
+    count = num[:, -1] - den[:, -1] + prior.tau
     new = estimate(excess, count)
     if prior.extra_tau and "v" in flags:
-        excess += prior.extra_tau * (prior.eta_of_variances(old) - eta)
+        # The extra frames have the prior's variances but the old means, which they must not pull.
+        extra = family.with_spread(old, family.from_mean_parameters(prior_eta))
+        excess += prior.extra_tau * (family.mean_parameters(extra) - eta)
         variances = estimate(excess, count + prior.extra_tau)
         new = family.with_spread(new, variances) if "m" in flags else variances
     return family.restricted(old, new, flags)

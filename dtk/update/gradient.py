@@ -7,6 +7,7 @@ import numpy as np
 from dtk.core.arrays import Array
 from dtk.core.errors import DtkError
 from dtk.core.stats import Stats
+from dtk.families.blocks import in_blocks
 from dtk.update.ebw import Ebw, prior_of
 from dtk.update.proportions import Proportions, rebuilt
 from dtk.update.trainable import Model, excess_of, side
@@ -60,8 +61,12 @@ class Coordinates(Generic[Model]):
         """The gradient, at `model`, of the objective over the acoustic scale plus the prior's log density."""
         family, parameters = model.mixtures.family, model.mixtures.parameters
         difference = side(model, stats, "num") - side(model, stats, "den")
-        excess = excess_of(difference, family.mean_parameters(parameters))
-        blocks = [family.free_gradient(parameters, excess) + self.prior.free_gradient(parameters)]
+
+        def of_components(at: Array, sums: Array, prior_eta: Array) -> Array:
+            data = family.free_gradient(at, excess_of(sums, family.mean_parameters(at)))
+            return data + self.prior.free_gradient(at, prior_eta)
+
+        blocks = [in_blocks(of_components, parameters, difference.components, self.prior.eta)]
         for each in Proportions.chosen(model, self._flags):
             blocks.append(each.excess(each.counts(difference) + self.prior.counts_for(each)))
         return self._scale * _joined(blocks)

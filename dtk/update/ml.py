@@ -9,6 +9,7 @@ import numpy as np
 from dtk.core.arrays import Array, offsets_of
 from dtk.core.errors import DtkError
 from dtk.core.stats import Counts, Stats
+from dtk.families.blocks import in_blocks
 from dtk.families.mixtures import Mixtures
 from dtk.hmm.transitions import Transitions
 from dtk.update.mix_up import mixed_up, target_sizes
@@ -61,30 +62,34 @@ def _estimate_mixtures(old: Mixtures, counts: Counts, settings: Ml) -> Mixtures:
     total = counts.components.sum(axis=0)
     pooled = total / total[-1]
     least = max(settings.min_gaussian_occupancy, 1e-10)
-    seen = (old.pdf_sums(counts.occupancy) >= min(least, FEW_FRAMES))[old.owners]
-    if unseen := len(np.unique(old.owners[~seen])):
-        log.warning("%d of %d pdfs have too few frames and are unchanged", unseen, old.num_pdfs)
-    sums, estimated = _with_survivors(old, counts.components, seen & (counts.occupancy >= least), seen)
+    seen_pdfs = old.pdf_sums(counts.occupancy) >= min(least, FEW_FRAMES)
+    if unseen := np.count_nonzero(~seen_pdfs):
+        log.info("%d of %d pdfs have too few frames and are unchanged", unseen, old.num_pdfs)
+    seen = seen_pdfs[old.owners]
+    sums, estimated = _with_survivors(old, counts.components, seen & (counts.occupancy >= least), seen_pdfs)
 
-    parameters, weights = old.parameters.copy(), old.weights.copy()
-    smoothed = sums[estimated] + settings.prior_count * pooled
-    estimates = family.floored(smoothed[:, :-1] / smoothed[:, -1:], pooled[:-1], settings.variance_floor)
-    parameters[estimated] = family.restricted(old.parameters[estimated], estimates, flags)
+    def estimate(parameters: Array, sums: Array, chosen: Array) -> Array:
+        smoothed = sums[chosen] + settings.prior_count * pooled
+        estimates = family.floored(smoothed[:, :-1] / smoothed[:, -1:], pooled[:-1], settings.variance_floor)
+        result = parameters.copy()
+        result[chosen] = family.restricted(parameters[chosen], estimates, flags)
+        return result
+
+    parameters = in_blocks(estimate, old.parameters, sums, estimated)
     if "w" not in flags:  # Removing a component would change the weights.
-        return Mixtures(family, parameters, weights, old.offsets)
-    weights[seen] = sums[seen, -1]
+        return Mixtures(family, parameters, old.weights, old.offsets)
     kept = estimated | ~seen
-    weights = np.where(kept, weights, 0)
+    weights = kept * np.where(seen, sums[:, -1], old.weights)
     weights /= old.pdf_sums(weights)[old.owners]
     return Mixtures(family, parameters[kept], weights[kept], offsets_of(np.bincount(old.owners[kept])))
 
 
-def _with_survivors(mixtures: Mixtures, sums: Array, enough: Array, seen: Array) -> tuple[Array, Array]:
+def _with_survivors(mixtures: Mixtures, sums: Array, enough: Array, seen_pdfs: Array) -> tuple[Array, Array]:
     """Where no component of a seen pdf has enough frames, its heaviest takes them all."""
-    starved = seen & (np.bincount(mixtures.owners, enough) == 0)[mixtures.owners]
-    if starved.any():
+    starved = np.flatnonzero(seen_pdfs & (np.bincount(mixtures.owners, enough) == 0))
+    if len(starved):
         sums, enough = sums.copy(), enough.copy()
-    for pdf in np.unique(mixtures.owners[starved]):
+    for pdf in starved:
         first, end = mixtures.offsets[pdf : pdf + 2]
         heaviest = first + sums[first:end, -1].argmax()
         sums[heaviest], enough[heaviest] = sums[first:end].sum(axis=0), True

@@ -1,12 +1,12 @@
 """I-smoothing: some frames' worth of a prior, added to the discriminative objective."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from dtk.core.arrays import Array
 from dtk.core.stats import Counts
+from dtk.families.blocks import in_blocks
 from dtk.families.family import Family
 from dtk.update.proportions import Proportions
 from dtk.update.trainable import FEW_FRAMES, Trainable, excess_of
@@ -28,12 +28,15 @@ class Prior:
         """The prior whose mode is the model."""
         family = model.mixtures.family
         proportions = {each.flag: each.values for each in Proportions.chosen(model, "wt")}
-        eta = family.mean_parameters(model.mixtures.parameters)
+        eta = in_blocks(family.mean_parameters, model.mixtures.parameters)
         return cls(family, eta, proportions, tau, variance_tau, weight_tau)
 
     def moved_to_ml(self, model: Trainable, counts: Counts) -> "Prior":
         """From the model to the ML estimates; only part of the way for those that rest on under 3 frames."""
-        eta = self.eta + excess_of(counts, self.eta) / np.maximum(counts.occupancy, FEW_FRAMES)[:, None]
+        eta = (
+            self.eta
+            + excess_of(counts.components, self.eta) / np.maximum(counts.occupancy, FEW_FRAMES)[:, None]
+        )
         proportions = {}
         for each in Proportions.chosen(model, "wt"):
             taken = each.counts(counts)
@@ -45,37 +48,35 @@ class Prior:
         """How many more frames of the prior the variances get than the means."""
         return self.variance_tau - self.tau if self.family.spread else 0.0
 
-    @cached_property
-    def _mode(self) -> Array:
-        return self.family.from_mean_parameters(self.eta)
-
-    def _about_prior_means(self, parameters: Array) -> Array:
-        return self.family.with_spread(self._mode, parameters)
-
-    def eta_of_variances(self, parameters: Array) -> Array:
-        """The mean parameters of the prior's variances about these means."""
-        return self.family.mean_parameters(self.family.with_spread(parameters, self._mode))
-
     def log_density(self, model: Trainable) -> float:
         """tau (theta . eta0 - A(theta)) summed over the model: the log density, up to a constant."""
-        parameters, fit = model.mixtures.parameters, self.family.expected_log_density
-        total = self.tau * fit(parameters, self.eta).sum()
-        if self.extra_tau:
-            total += self.extra_tau * fit(self._about_prior_means(parameters), self.eta).sum()
+
+        def of_components(parameters: Array, eta: Array) -> Array:
+            total = self.tau * self.family.expected_log_density(parameters, eta)
+            if self.extra_tau:
+                total += self.extra_tau * self.family.expected_log_density(
+                    self._at_prior_means(parameters, eta), eta
+                )
+            return total
+
+        total = in_blocks(of_components, model.mixtures.parameters, self.eta).sum()
         for each in Proportions.chosen(model, "wt"):
-            total += self.weight_tau * self.proportions[each.flag] @ np.log(each.normalised(each.values))
+            total += self.counts_for(each) @ np.log(each.normalised(each.values))
         return float(total)
 
-    def free_gradient(self, parameters: Array) -> Array:
-        """The gradient of `log_density` in the components' free coordinates."""
+    def free_gradient(self, parameters: Array, eta: Array) -> Array:
+        """The gradient of `log_density` in some components' free coordinates, given their rows of `eta`."""
 
         def gradient(at: Array) -> Array:
-            return self.family.free_gradient(at, self.eta - self.family.mean_parameters(at))
+            return self.family.free_gradient(at, eta - self.family.mean_parameters(at))
 
         total, spread = self.tau * gradient(parameters), self.family.spread
         if self.extra_tau:
-            total[:, spread] += self.extra_tau * gradient(self._about_prior_means(parameters))[:, spread]
+            total[:, spread] += self.extra_tau * gradient(self._at_prior_means(parameters, eta))[:, spread]
         return total
 
     def counts_for(self, proportions: Proportions) -> Array:
         return self.weight_tau * self.proportions[proportions.flag]
+
+    def _at_prior_means(self, parameters: Array, eta: Array) -> Array:
+        return self.family.with_spread(self.family.from_mean_parameters(eta), parameters)

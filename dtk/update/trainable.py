@@ -45,9 +45,9 @@ def side(model: Trainable, stats: Stats, name: str) -> Counts:
     return counts
 
 
-def excess_of(counts: Counts, eta: Array) -> Array:
-    """t - n eta: the gradient in each component's natural parameters."""
-    return counts.components[:, :-1] - counts.occupancy[:, None] * eta
+def excess_of(sums: Array, eta: Array) -> Array:
+    """t - n eta, from the rows (t, n): the gradient in each component's natural parameters."""
+    return sums[:, :-1] - sums[:, -1:] * eta
 
 
 def check_settings(settings: object, non_negative: Iterable[str], flags: str = "") -> None:

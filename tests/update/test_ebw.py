@@ -106,7 +106,14 @@ def test_unseen_components_are_unchanged(update):
 @each_update
 def test_every_option_changes_the_model(update):
     task = Task("diag")
-    changes = dict(E=4, tau=5, variance_tau=900, weight_tau=90, smooth_to="mmi", update_flags="mw")
+    changes = {
+        "E": 4,
+        "tau": 5,
+        "variance_tau": 900,
+        "weight_tau": 90,
+        "smooth_to": "mmi",
+        "update_flags": "mw",
+    }
     assert changes.keys() == {field.name for field in fields(Ebw)}
     choices = [Ebw(), *(Ebw(**{name: value}) for name, value in changes.items())]
     stats = task.mmi(task.model)

@@ -74,6 +74,16 @@ def test_starved_components_go_and_unseen_pdfs_stay():
     assert_array_equal(ml_update(model, stats, Ml("mv")).mixtures.weights, mixtures.weights)
 
 
+@each_family
+def test_the_size_of_blocks_changes_nothing(name, monkeypatch):
+    task = Task(name)
+    stats = task.ml(task.model)
+    stats.sides["ml"].components[2:4] = 0
+    whole = ml_update(task.model, stats).mixtures.rows
+    monkeypatch.setattr("dtk.families.blocks._BLOCK_NUMBERS", 1)
+    assert_allclose(ml_update(task.model, stats).mixtures.rows, whole, rtol=1e-6)
+
+
 def test_transitions_follow_their_counts():
     model = Hmm.from_gaussians(transitions_for(1, 3), [[0]] * 3, [[1]] * 3)
     stats = stats_of(model, [[0], [1]] * 9)
@@ -106,12 +116,20 @@ def test_every_option_changes_the_model():
     task, base = Task("diag"), Ml(mix_up=20)
     stats = task.ml(task.model)
     stats.sides["ml"].components[:2] *= 4
-    changes = dict(
-        update_flags="mvw", variance_floor=0.99, prior_count=5, min_gaussian_occupancy=70, mix_up=9
-    )
-    changes |= dict(
-        power=1, min_count=60, perturb_factor=0.1, transition_floor=0.49, transition_min_count=1e3
-    )
+    changes = {
+        "update_flags": "mvw",
+        "variance_floor": 0.99,
+        "prior_count": 5,
+        "min_gaussian_occupancy": 70,
+        "mix_up": 9,
+    }
+    changes |= {
+        "power": 1,
+        "min_count": 60,
+        "perturb_factor": 0.1,
+        "transition_floor": 0.49,
+        "transition_min_count": 1e3,
+    }
     assert changes.keys() == {field.name for field in fields(Ml)}
     usual = ml_update(task.model, stats, base).fingerprint
     for name, value in changes.items():

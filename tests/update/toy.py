@@ -63,6 +63,8 @@ class Task:
 
         objective = logsumexp(own, axis=(1, 2)).sum() - discriminative * logsumexp(paths, axis=(1, 2)).sum()
         num, den = counts(own), counts(paths)
-        sides = {"ml": num} | (dict(num=num, den=den, mmi_num=num, mmi_den=den) if discriminative else {})
+        sides = {"ml": num} | (
+            {"num": num, "den": den, "mmi_num": num, "mmi_den": den} if discriminative else {}
+        )
         totals = {"objective": objective, "frames": len(frames), "scaled_frames": scale * len(frames)}
         return Stats(model.fingerprint, sides, totals)
