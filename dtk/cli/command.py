@@ -38,7 +38,8 @@ class FunctionCommand(click.Command):
         for word in words:
             flag, equals, value = word.partition("=")
             if flag == "--config":
-                from_files += self._read_config(value if equals else next(words, ""), ctx)
+                if path := value if equals else next(words, ""):
+                    from_files += self._read_config(Path(path), ctx)
             else:
                 typed.append(self._normalised(word))
         return super().parse_args(ctx, from_files + typed + args[end:])
@@ -52,14 +53,16 @@ class FunctionCommand(click.Command):
             return f"{flag}=true"
         return flag + equals + value
 
-    def _read_config(self, path: str, ctx: click.Context) -> list[str]:
+    def _read_config(self, path: Path, ctx: click.Context) -> list[str]:
         from dtk.io.text import numbered_lines
 
         words = []
         for number, line in numbered_lines(path):
             if not (line := line.partition("#")[0].strip()):
                 continue
-            word = self._normalised("=".join(part.strip() for part in line.split("=", 1)))
+            flag, *values = re.split(r"\s*=\s*|\s+", line, maxsplit=1)
+            unquoted = (re.sub(r"""^(["'])([^"']*)\1$""", r"\2", value) for value in values)
+            word = self._normalised("=".join([flag, *unquoted]))
             flag, _, value = word.partition("=")
             if flag not in self._options:
                 raise DtkError(f"{path}:{number}: {flag} is not an option of {self.name}")

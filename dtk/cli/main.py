@@ -44,13 +44,19 @@ def main() -> None:
     # Stages choose their own threads; BLAS reads this when numpy is first imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Unwinding removes half-written outputs and cancels cluster jobs.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, lambda number, frame: sys.exit(128 + number))
     name = " ".join(["dtk", *(word for word in sys.argv[1:2] if word in catalogue.command_files())])
     logging.basicConfig(format=f"{name}: %(message)s")
     logging.getLogger("dtk").setLevel(logging.INFO)
 
     def fail(message: object, status: int = 1) -> NoReturn:
-        print(f"{name}: error: {message}", file=sys.stderr)
+        print(f"{name}: error:", *str(message).splitlines(), file=sys.stderr)
+        try:
+            sys.stdout.flush()
+        except OSError:  # A dead pipe or a full disk, which Python would report again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(status)
 
     try:
@@ -64,5 +70,7 @@ def main() -> None:
         fail("interrupted", 130)
     except DtkError as error:
         fail(error)
+    except MemoryError:
+        fail("out of memory")
     except OSError as error:
         fail(f"{error.filename}: {error.strerror}" if error.filename else error)

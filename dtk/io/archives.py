@@ -1,7 +1,6 @@
 """Archives: files of keys, each followed by its value."""
 
 import logging
-import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -42,7 +41,9 @@ def archive_reader(file: BinaryIO, name: str) -> Reader:
 def read_archive(
     name: str, codec: Codec[Value], shard: Shard, groups: Groups | None, permissive: bool
 ) -> Iterator[tuple[str, Value]]:
-    with _ending_at_damage(permissive), open_input(name) as file:
+    source = ExitStack()
+    file = source.enter_context(open_input(name))  # Even a permissive table must exist.
+    with _ending_at_damage(permissive), source:
         reader = archive_reader(file, shown(name))
         if shard.count > 1 and is_random_access(file):
             archive = IndexedArchive(reader, codec, permissive)
@@ -88,9 +89,20 @@ def open_archive(name: str, codec: Codec[Value], permissive: bool) -> Iterator[I
         if not is_random_access(file):
             stream, file = file, stack.enter_context(tempfile.TemporaryFile())
             with _ending_at_damage(permissive), source:
-                shutil.copyfileobj(stream, file)
+                _spool(stream, file)
             file.seek(0)
         yield IndexedArchive(archive_reader(file, shown(name)), codec, permissive)
+
+
+def _spool(stream: Any, file: BinaryIO) -> None:
+    while piece := stream.read1(1 << 18):
+        try:
+            file.write(piece)
+            file.flush()
+        except OSError as error:
+            raise DtkError(
+                f"{tempfile.gettempdir()}: {error.strerror}; set TMPDIR to another folder"
+            ) from None
 
 
 def _keys(reader: Reader) -> Iterator[str]:
@@ -106,7 +118,9 @@ def _keys(reader: Reader) -> Iterator[str]:
             continue
         if not key.isprintable() and any(letter < " " or "\udc80" <= letter <= "\udcff" for letter in key):
             place = f"after entry {previous}" if previous else "at the start"
-            raise reader.error(f"expected a key {place}, found {word[:20]!r}: this is not an archive, or damaged")
+            raise reader.error(
+                f"expected a key {place}, found {word[:20]!r}: this is not an archive, or damaged"
+            )
         reader.key = key
         if key in seen:
             raise reader.error("duplicate key")

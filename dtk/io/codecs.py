@@ -75,10 +75,19 @@ def _read_length(reader: Reader) -> int:
     return length
 
 
+def _whole_line(reader: Reader) -> bytes:
+    """A line of numbers. Only its end shows that the last number is whole."""
+    start = reader.tell()
+    line = reader.line()
+    if reader.in_archive and reader.tell() == start + len(line):
+        raise reader.error("the last line has no end, so the table may be cut short")
+    return line
+
+
 def _read_ints(reader: Reader) -> Array:
     if reader.binary:
         return _read_cells(reader, _read_length(reader))
-    words = reader.line().split()
+    words = _whole_line(reader).split()
     bracketed = words[:1] == [b"["] and words[-1] == b"]"  # as kaldiio writes them
     return reader.parse(words[1:-1] if bracketed else words, np.int32)
 
@@ -87,7 +96,7 @@ def _skip_ints(reader: Reader) -> None:
     if reader.binary:
         reader.skip(_read_length(reader) * _CELL.itemsize)
     else:
-        reader.line()
+        _whole_line(reader)
 
 
 def _write_ints(writer: Writer, values: Any) -> None:
@@ -143,7 +152,7 @@ def _binary_posterior(reader: Reader) -> tuple[Sequence[int], Array, Array]:
 
 
 def _text_posterior(reader: Reader) -> tuple[Sequence[int], Array, Array]:
-    *frames, rest = (frame.split() for frame in reader.line().split(b"]"))
+    *frames, rest = (frame.split() for frame in _whole_line(reader).split(b"]"))
     if rest or any(frame[:1] != [b"["] or len(frame) % 2 == 0 for frame in frames):
         raise reader.error("expected a posterior such as [ 1 0.5 2 0.5 ] [ 3 1 ]")
     pairs = [word for frame in frames for word in frame[1:]]

@@ -1,5 +1,6 @@
 """Kaldi's data folders."""
 
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,12 +12,14 @@ from dtk.core.errors import DtkError
 from dtk.io.files import Name, shown
 from dtk.io.text import keyed_lines, read_keyed, read_script, write_keyed
 
+log = logging.getLogger(__name__)
 Value = TypeVar("Value")
+PERTURBATION = "reco2perturbation"  # Each recording's speed and volume factors; "1 1" if it is absent.
 # The other files that are carried along, by what their keys are.
 _EXTRAS = {
     "utterances": ("utt2dur", "utt2num_frames", "utt2uniq", "utt2lang", "vad.scp"),
     "speakers": ("spk2gender", "spk2age", "cmvn.scp"),
-    "recordings": ("reco2dur", "reco2file_and_channel"),
+    "recordings": ("reco2dur", "reco2file_and_channel", PERTURBATION),
 }
 
 
@@ -38,7 +41,9 @@ def read_segments(name: Name) -> dict[str, Segment]:
         except ValueError:
             expected = "`utterance recording start end`, with times such as 1.25"
             raise DtkError(f"{shown(name)}:{number}: expected {expected}, found {key} {rest}") from None
-        if not (0 <= segment.start < math.inf and (segment.start < segment.end < math.inf or segment.end == -1)):
+        if not (
+            0 <= segment.start < math.inf and (segment.start < segment.end < math.inf or segment.end == -1)
+        ):
             raise DtkError(f"{shown(name)}:{number}: {key} cannot run from {start} to {end}")
         segments[key] = segment
     return segments
@@ -77,14 +82,15 @@ class DataFolder:
         extras = {name: each for names in _EXTRAS.values() for name in names if (each := table(name))}
         return cls(dict(sorted(utt2spk.items())), wav, text, segments, feats, extras)
 
-    def write(self, folder: Name) -> None:
-        """Write the tables, sorted as Kaldi sorts them. The folder's other files are left alone."""
-        folder, tables = Path(folder), self.tables()
-        for name in ("wav.scp", "text", "segments", "feats.scp"):
-            if name not in tables and (folder / name).exists():
-                if self.utt2spk and (folder / name).stat().st_size:
-                    raise DtkError(f"{folder / name}: it would not match the new data; remove it first")
-                tables = {name: {}} | tables
+    def write(self, folder: Name, even_empty: Iterable[str] = ()) -> None:
+        """Write the tables that are present or named, sorted as Kaldi sorts them. Other files are left alone."""
+        folder = Path(folder)
+        tables = {name: {} for name in even_empty} | self.tables()
+        for name in ("wav.scp", "text", "segments"):
+            if name not in tables and (folder / name).exists() and (folder / name).stat().st_size:
+                raise DtkError(f"{folder / name}: it would not match the new data; remove it first")
+        if "feats.scp" not in tables and (folder / "feats.scp").exists():
+            log.warning("%s is older than the data; compute the features again", folder / "feats.scp")
         folder.mkdir(parents=True, exist_ok=True)
         for name, table in tables.items():
             write_keyed(folder / name, dict(sorted(table.items())))
@@ -128,7 +134,11 @@ class DataFolder:
             for name in names
             if name in self.extras
         }
-        wav, text, feats = _only(self.wav, keys["recordings"]), _only(self.text, utt2spk), _only(self.feats, utt2spk)
+        wav, text, feats = (
+            _only(self.wav, keys["recordings"]),
+            _only(self.text, utt2spk),
+            _only(self.feats, utt2spk),
+        )
         return DataFolder(utt2spk, wav, text, segments, feats, extras)
 
     def of_speakers(self, speakers: Iterable[str]) -> "DataFolder":
@@ -154,8 +164,11 @@ class DataFolder:
             if any(part.segments for part in parts)
             else {},
             _merged("feats.scp", [part.feats for part in parts]),
-            {name: _merged(name, [part.extras.get(name, {}) for part in parts]) for name in sorted(names)},
+            {name: _merged(name, [part._extra(name) for part in parts]) for name in sorted(names)},
         )
+
+    def _extra(self, name: str) -> dict[str, str]:
+        return self.extras.get(name, dict.fromkeys(self.wav, "1 1") if name == PERTURBATION else {})
 
     def whole_or_cut(self) -> dict[str, Segment]:
         """Each utterance's segment, which is its whole recording if the folder has no segments."""

@@ -89,6 +89,8 @@ def open_output(name: Name) -> Iterator[BinaryIO]:
             file = stack.enter_context(_command_input(command))
         elif _input_command(name):
             raise DtkError(f"{name}: an output pipe starts with |, as in '| gzip -c > out.gz'")
+        elif split_offset(name)[1] is not None:
+            raise DtkError(f"{name}: an output's name cannot end in a colon and digits, which mean an offset")
         elif is_special(Path(name)):
             file = stack.enter_context(open(name, "ab"))
         else:

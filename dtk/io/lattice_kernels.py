@@ -1,9 +1,9 @@
 """Converts between lattices and the body of a vector FST, seen as 32-bit words.
 
-    state             weight, number of arcs (two words), the arcs
-    arc               input label, output label, weight, destination
-    compact weight    graph cost, acoustic cost, number of transition ids, the ids
-    plain weight      graph cost, acoustic cost; the arc's input label is its transition id, or 0
+state             weight, number of arcs (two words), the arcs
+arc               input label, output label, weight, destination
+compact weight    graph cost, acoustic cost, number of transition ids, the ids
+plain weight      graph cost, acoustic cost; the arc's input label is its transition id, or 0
 """
 
 from typing import Any
@@ -111,7 +111,9 @@ def sort_states(arcs: Array, firsts: Array, order: Array, waiting: Array) -> int
 
 
 @kernel
-def trim(arcs: Array, firsts: Array, order: Array, start: int, nodes: Array, times: Array, kept: Array) -> Any:
+def trim(
+    arcs: Array, firsts: Array, order: Array, start: int, nodes: Array, times: Array, kept: Array
+) -> Any:
     """Number the states that lie on a complete path, and give them times. `nodes` and `times` start as -1.
 
     Returns a status and the numbers of nodes and arcs. `kept` receives those arcs, renumbered and in order.
@@ -157,7 +159,9 @@ def gather_transitions(body: Array, strings: Array, offsets: Array, transitions:
 
 
 @kernel
-def _put_weight(body: Array, position: int, arc: int, costs: Array, offsets: Array, transitions: Array) -> int:
+def _put_weight(
+    body: Array, position: int, arc: int, costs: Array, offsets: Array, transitions: Array
+) -> int:
     length = offsets[arc + 1] - offsets[arc]
     body[position], body[position + 1], body[position + 2] = costs[0, arc], costs[1, arc], length
     for index in range(length):

@@ -79,7 +79,9 @@ def _arranged(reader: Reader, body: Array, arcs: Array, firsts: Array, start: in
     transitions = np.empty(offsets[-1], np.int32)
     _check(reader, kernels.gather_transitions(body, string, offsets, transitions))
     costs = body.view(np.float32)
-    return Lattice(order[:num_nodes], source, dest, word, costs[weight], costs[1:][weight], offsets, transitions)
+    return Lattice(
+        order[:num_nodes], source, dest, word, costs[weight], costs[1:][weight], offsets, transitions
+    )
 
 
 def _pathless() -> Lattice:
@@ -100,7 +102,9 @@ def _write(writer: Writer, lattice: Lattice) -> None:
         body, last, lattice.source, lattice.dest, lattice.word, costs, lattice.offsets, lattice.transitions
     )
     if writer.binary:
-        writer.raw(openfst.vector_header(_COMPACT, 0 if num_states else -1, num_states) + body[:size].tobytes())
+        writer.raw(
+            openfst.vector_header(_COMPACT, 0 if num_states else -1, num_states) + body[:size].tobytes()
+        )
     else:
         writer.raw(lattice_text.body_text(body, num_states).encode())
 

@@ -34,7 +34,9 @@ def read_header(reader: Reader) -> Header:
     layout, arc_type = _read_string(reader), _read_string(reader)
     version, flags, _, start, num_states, num_arcs = _NUMBERS.unpack(reader.take(_NUMBERS.size))
     if not (0 <= num_states <= MAX_OBJECT_BYTES // 12 and -1 <= start < num_states):
-        raise reader.error(f"an FST of {num_states:,} states that starts at {start} is damaged or past the limit")
+        raise reader.error(
+            f"an FST of {num_states:,} states that starts at {start} is damaged or past the limit"
+        )
     for flag in _SYMBOL_TABLE_FLAGS:
         if flags & flag:
             _skip_symbol_table(reader)

@@ -2,6 +2,8 @@
 
 import re
 import threading
+import zlib
+from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from typing import Any, Generic
 
@@ -16,15 +18,23 @@ from dtk.io.text import read_script
 
 _RANGE = re.compile(r"(.+)\[([-0-9:, ]*:[-0-9:, ]*)\]")
 _BOUNDS = re.compile(r"([0-9]{1,10}):([0-9]{1,10})")
+_READ_ERRORS = (OSError, EOFError, ValueError, zlib.error)
 _OPEN_ARCHIVES = 32
 _ROW_SLACK = 3  # As in Kaldi: ranges made from segment times may overshoot the last frame a little.
+
+
+def split_range(location: str) -> tuple[str, str]:
+    """`a.ark:7[2:6]` as `a.ark:7` and `2:6`."""
+    match = _RANGE.fullmatch(location)
+    return (match[1], match[2]) if match else (location, "")
 
 
 class Script(Generic[Value]):
     """Random access to the values that a script file names. Threads may share it."""
 
-    def __init__(self, name: str, codec: Codec[Value]) -> None:
-        self.places = read_script(name)
+    def __init__(self, name: str, codec: Codec[Value], places: Mapping[str, str] | None = None) -> None:
+        """`places` is the file's content, if that has been read already."""
+        self.places = read_script(name) if places is None else places
         self._name = shown(name)
         self._codec = codec
         self._lock = threading.Lock()
@@ -35,10 +45,10 @@ class Script(Generic[Value]):
             self._archives.popitem()[1][1].close()
 
     def load(self, key: str) -> Value:
-        match = _RANGE.fullmatch(self.places[key])
+        location, ranges = split_range(self.places[key])
         try:
-            value = self._read(match[1] if match else self.places[key])
-            return _select(value, match[2]) if match else value
+            value = self._read(location)
+            return _select(value, ranges) if ranges else value
         except DtkError as error:
             raise type(error)(f"{self._name}: entry {key}: {error}") from None
 
@@ -49,14 +59,13 @@ class Script(Generic[Value]):
         return {key: known.get(key, average) for key in self.places}
 
     def _size(self, key: str) -> int | None:
-        match = _RANGE.fullmatch(self.places[key])
-        location = match[1] if match else self.places[key]
+        location, ranges = split_range(self.places[key])
         path, offset = split_offset(location)
         # The shard that gets a bad entry reports it.
-        with suppress(DtkError, OSError, ValueError):
+        with suppress(DtkError, *_READ_ERRORS):
             if (file := file_behind(location)) is None:
                 return None
-            if match:
+            if ranges:
                 return np.asarray(self.load(key)).nbytes
             if offset is None:
                 return file.stat().st_size
@@ -72,7 +81,7 @@ class Script(Generic[Value]):
         with self._lock:
             try:
                 return read_value(self._reader_at(path, offset), self._codec)
-            except (OSError, EOFError) as error:
+            except _READ_ERRORS as error:
                 raise DtkError(f"{location}: {error}") from None
 
     def _reader_at(self, path: Name, offset: int) -> Reader:

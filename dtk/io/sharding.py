@@ -37,7 +37,9 @@ class Dealer:
         group = _group(key, self._groups)
         if group not in self._shards:
             unused = len(self._loads) < self._count
-            self._shards[group] = len(self._loads) + 1 if unused else min(self._loads, key=self._loads.__getitem__)
+            self._shards[group] = (
+                len(self._loads) + 1 if unused else min(self._loads, key=self._loads.__getitem__)
+            )
         return self._shards[group]
 
     def charge(self, index: int, size: int) -> None:

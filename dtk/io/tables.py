@@ -23,7 +23,9 @@ log = logging.getLogger(__name__)
 class Lookup(Generic[Value]):
     """A table's values by key, in any order. Threads may share it."""
 
-    def __init__(self, rspecifier: str, source: IndexedArchive[Value] | Script[Value], permissive: bool) -> None:
+    def __init__(
+        self, rspecifier: str, source: IndexedArchive[Value] | Script[Value], permissive: bool
+    ) -> None:
         self._rspecifier = rspecifier
         self._source = source
         self._permissive = permissive

@@ -66,7 +66,9 @@ def read_script(name: Name) -> dict[str, str]:
     table = {}
     for number, key, location in keyed_lines(name, verbatim=True):
         if not location:
-            raise DtkError(f"{shown(name)}:{number}: expected a key, a space and a file name, found only {key}")
+            raise DtkError(
+                f"{shown(name)}:{number}: expected a key, a space and a file name, found only {key}"
+            )
         table[key] = location
     return table
 
