@@ -12,6 +12,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
 from dtk.infer.scorer import LANES
@@ -171,3 +172,7 @@ def four_products(typing: Any, blocks: Any, block: Any, rows: Any, first: Any, e
         return context.make_tuple(builder, result, sums)
 
     return result(blocks, types.intp, rows, types.intp, types.intp), generate
+
+
+# This module is loaded in the middle of a compilation, which has already looked for new definitions.
+cpu_target.typing_context.refresh()
