@@ -1,4 +1,4 @@
-"""egs/install.mk and the launcher, on a copy of the checkout's top. A script stands in for the venv's Python."""
+"""egs/install.mk and the launcher, in a copy of the checkout. A script stands in for the venv's Python."""
 
 import os
 import shutil

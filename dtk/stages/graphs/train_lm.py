@@ -7,7 +7,7 @@ from typing import Annotated
 
 from dtk.core.errors import DtkError
 from dtk.graph.arpa import write_arpa
-from dtk.graph.lexicon import read_lexicon
+from dtk.graph.dictionary import read_dictionary
 from dtk.graph.ngram import BEGIN, END
 from dtk.graph.ngram_training import NgramSettings, train_ngrams
 from dtk.io.text import numbered_lines
@@ -27,13 +27,15 @@ def train_lm(
 ) -> None:
     """Train an n-gram language model on transcripts, and write it in the ARPA format.
 
-    dtk train-lm --order=2 --lexicon=lexicon.txt data/train/text lm.arpa.gz
+    The smoothing is interpolated Kneser-Ney, or Witten-Bell for a tiny text.
+
+        dtk train-lm --order=2 --lexicon=lexicon.txt data/train/text lm.arpa.gz
     """
     if lexicon and lang:
         raise DtkError("give --lexicon or --lang, not both")
     sentences, added = read_sentences(text, keyed), set()
     if lexicon:
-        added = {entry.word for entry in read_lexicon(lexicon)} - {BEGIN, END}
+        added = {entry.word for entry in read_dictionary(lexicon)} - {BEGIN, END}
     if lang:
         words, oov = set(read_vocabulary(lang)[0]), Path(lang) / "oov.txt"
         unknown = [word for _, word in numbered_lines(oov)] if oov.exists() else []
