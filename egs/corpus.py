@@ -97,15 +97,7 @@ def write_data(folder: Path, utterances: Iterable[tuple[str, str, Path, str]]) -
         if key in text:
             raise DtkError(f"the corpus lists {key} twice")
         utt2spk[key], wav[key], text[key] = speaker, extended_name(path), words
-    replace_data(folder, DataFolder(utt2spk, wav, text))
-
-
-def replace_data(folder: Path, data: DataFolder) -> None:
-    """Write the folder, withdrawing a feats.scp that make-features wrote for an earlier version of it."""
-    listing, original = folder / "feats.scp", folder / "mfcc/feats.scp"
-    if listing.exists() and original.exists() and listing.read_bytes() == original.read_bytes():
-        listing.unlink()
-    data.write(folder)
+    DataFolder(utt2spk, wav, text).write(folder)
 
 
 def write_lexicon(path: Path, entries: Iterable[tuple[str, str]]) -> None:

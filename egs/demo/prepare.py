@@ -5,10 +5,6 @@ import logging
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-
-from corpus import replace_data
-
 from dtk.core.errors import DtkError
 from dtk.io.data import DataFolder
 from dtk.io.files import write_text
@@ -18,7 +14,7 @@ from dtk.steps.systems.synthesise_corpus import CorpusSize, synthesise_corpus
 def prepare(corpus: Path, out: Path, speakers: int) -> None:
     synthesise_corpus(corpus, size=CorpusSize(speakers=speakers))
     for part in ("train", "test"):
-        replace_data(out / part, DataFolder.read(corpus / part))
+        DataFolder.read(corpus / part).write(out / part)
     write_text(out / "lexicon.txt", (corpus / "lexicon.txt").read_text())
 
 

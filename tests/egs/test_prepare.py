@@ -111,16 +111,6 @@ def test_the_demo_says_that_it_is_synthetic(tmp_path):
     assert list(DataFolder.read(tmp_path / "out/train").spk2utt) == ["train000"]
 
 
-def test_new_data_withdraws_the_old_features_but_not_a_users(tmp_path, dtk):
-    corpus, out = tmp_path / "corpus", tmp_path / "out"
-    prepare("demo", "--speakers=1", corpus, out)
-    dtk("make-features", out / "train")
-    assert prepare("demo", "--speakers=2", corpus, out).returncode == 0
-    assert not (out / "train/feats.scp").exists()
-    (out / "train/feats.scp").write_text("train000-000 mine.ark:13\n")
-    assert "remove it first" in prepare("demo", "--speakers=1", corpus, out).stderr
-
-
 @pytest.mark.parametrize(("recipe", "utterances"), [("an4", 948), ("speechocean762", 2500)])
 def test_the_real_corpora_give_kaldis_lexicon(tmp_path, shared, recipe, utterances):
     assert prepare(recipe, shared / "corpora" / recipe, tmp_path).returncode == 0

@@ -8,7 +8,6 @@ from typing import Annotated
 from dtk.core.errors import DtkError
 from dtk.graph.arpa import write_arpa
 from dtk.graph.dictionary import read_dictionary
-from dtk.graph.ngram import BEGIN, END
 from dtk.graph.ngram_training import NgramSettings, train_ngrams
 from dtk.io.text import numbered_lines
 from dtk.stages.graphs._sentences import Keyed, read_sentences, read_vocabulary, some_of
@@ -35,7 +34,7 @@ def train_lm(
         raise DtkError("give --lexicon or --lang, not both")
     sentences, added = read_sentences(text, keyed), set()
     if lexicon:
-        added = {entry.word for entry in read_dictionary(lexicon)} - {BEGIN, END}
+        added = {entry.word for entry in read_dictionary(lexicon)}
     if lang:
         words, oov = set(read_vocabulary(lang)[0]), Path(lang) / "oov.txt"
         unknown = [word for _, word in numbered_lines(oov)] if oov.exists() else []
