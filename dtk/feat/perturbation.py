@@ -43,7 +43,7 @@ def read_perturbations(name: Name) -> dict[str, Perturbation]:
 def perturbed(
     data: DataFolder, speeds: Sequence[float], volumes: tuple[float, float], seed: int
 ) -> DataFolder:
-    """A copy at each speed, as new speakers. Volumes are drawn evenly in decibels, by each recording's key."""
+    """A copy at each speed, as new speakers. Volumes are drawn evenly in decibels, seeded by the keys."""
     return DataFolder.combined([_copy_at(data, speed, volumes, seed) for speed in speeds])
 
 

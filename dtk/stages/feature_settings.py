@@ -48,7 +48,7 @@ def table_settings(feats_rspecifier: str) -> FeatureSettings:
 
 
 def model_settings(model: str | Path) -> FeatureSettings:
-    """What a model, or the folder that holds it, was trained on. `.seconds_per_frame` turns frames into times."""
+    """What a model was trained on, given its file or its folder."""
     path = _settings_file(model)
     return FeatureSettings.from_json(read_json(path), path) if path and path.is_file() else _UNKNOWN
 
@@ -66,7 +66,7 @@ def check_features(model: str | Path, feats_rspecifier: str) -> None:
         return
     for ours, theirs in trained.differences(table_settings(feats_rspecifier)):
         raise DtkError(
-            f"{model} was trained on features made with {ours}, but {feats_rspecifier} was made with {theirs} "
+            f"{model} was trained with {ours}, but {feats_rspecifier} was made with {theirs} "
             f"(see {_settings_file(model)})"
         )
 
