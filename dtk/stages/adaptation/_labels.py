@@ -1,0 +1,124 @@
+"""Reads the weights that say which transition each frame belongs to, and pairs them with features."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from dtk.core.arrays import Array
+from dtk.core.errors import DtkError, UnusableUtterance
+from dtk.core.lattice import Lattice
+from dtk.core.weights import Weights
+from dtk.feat.pipeline import check_usable
+from dtk.hmm.lang import Lang
+from dtk.hmm.transitions import Transitions
+from dtk.infer.forward_backward import forward_backward
+from dtk.infer.labelled import Labelled
+from dtk.io.codecs import FEATURES, INTS, POSTERIOR, Codec
+from dtk.io.lattices import LATTICE
+from dtk.io.tables import lookup_table, read_table
+from dtk.stages.utterances import Job, each_utterance
+
+_NEGLIGIBLE = 1e-4  # the posterior of a lattice arc
+_CODECS: dict[str, Codec[Any]] = {"ali": INTS, "post": POSTERIOR, "lattice": LATTICE}
+
+Input = Annotated[
+    Literal["ali", "post", "lattice"], "What the table holds: alignments, posteriors or lattices."
+]
+LangFolder = Annotated[Path | None, "The lang folder, which says which phones are silence."]
+SilenceWeight = Annotated[float, "Weight of silence frames, given --lang."]
+
+
+def silence_factors(transitions: Transitions, lang: Path | None, silence_weight: float) -> Array:
+    """The weight of each transition id."""
+    if not 0 <= silence_weight < np.inf:
+        raise DtkError("--silence-weight must be finite and at least 0")
+    silence = lang_of(transitions, lang).silence_phones if lang else []
+    return np.where(np.isin(transitions.phones, silence), silence_weight, 1.0)
+
+
+def lang_of(transitions: Transitions, folder: Path) -> Lang:
+    lang = Lang.read(folder)
+    lang.check_model(transitions)
+    return lang
+
+
+def weighted(weights: Weights, factors: Array) -> Weights:
+    """Scale by each transition id's factor, and drop what is then 0."""
+    ids = weights.transition
+    if len(ids) and not 0 < ids.min() <= ids.max() < len(factors):
+        raise UnusableUtterance(f"its transition ids are not all from 1 to the model's {len(factors) - 1}")
+    if len(ids) and weights.value.min() < 0:
+        raise UnusableUtterance("a posterior is negative")
+    weights = weights.scaled(factors[ids])
+    return weights.selected(weights.value > 0)
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A table of alignments, posteriors or lattices."""
+
+    rspecifier: str
+    kind: str
+    factors: Array  # by transition id
+    acoustic_scale: float = 0.1
+
+    @contextmanager
+    def opened(self) -> Iterator[Callable[[str, Array], Weights]]:
+        """A function from an utterance's key and features to its weights."""
+        with lookup_table(self.rspecifier, _CODECS[self.kind]) as table:
+            yield lambda key, feats: weighted(self._weights(table.require(key), len(feats)), self.factors)
+
+    def _weights(self, entry: Array | Weights | Lattice, num_frames: int) -> Weights:
+        if isinstance(entry, Weights):
+            # Posteriors may end in frames that have none, so only too many can be told.
+            weights, length = entry, max(num_frames, entry.frame.max(initial=0) + 1)
+        elif isinstance(entry, Lattice):
+            weights, length = lattice_weights(entry, self.acoustic_scale), entry.num_frames
+        else:
+            weights, length = Weights.from_alignment(entry), len(entry)
+        if length != num_frames:
+            raise UnusableUtterance(
+                f"it has {num_frames} frames of features, but {length} in {self.rspecifier}"
+            )
+        return weights
+
+
+def lattice_weights(lattice: Lattice, acoustic_scale: float) -> Weights:
+    posteriors = forward_backward(lattice, lattice.costs(acoustic_scale))
+    if not np.isfinite(posteriors.log_total):
+        raise UnusableUtterance("its lattice has no path")
+    weights = Weights.from_arcs(lattice, posteriors.arcs)
+    return weights.selected(weights.value > _NEGLIGIBLE)
+
+
+def checked_features(rspecifier: str, job: Job) -> Iterator[tuple[str, Array]]:
+    """The job's features, which must all have one dimension."""
+    dim = 0
+    for key, feats in read_table(rspecifier, FEATURES, job.shard):
+        if feats.size and feats.shape[1] != (dim := dim or feats.shape[1]):
+            raise DtkError(f"{rspecifier}: {key} has dimension {feats.shape[1]}, but those before it {dim}")
+        yield key, feats
+
+
+def labelled_utterances(
+    feats_rspecifier: str, labels: Labels, job: Job, check: Callable[[Array], None] = check_usable
+) -> Iterator[Labelled]:
+    with labels.opened() as weights_of:
+
+        def pair(key: str, feats: Array) -> Labelled:
+            check(feats)
+            return Labelled(feats, weights_of(key, feats))
+
+        for _, utterance in each_utterance(pair, checked_features(feats_rspecifier, job), job):
+            yield utterance
+
+
+def same_frames(feats: Array, other: Array) -> Array:
+    """`other`, once it is known to be as long as `feats`."""
+    if len(other) != len(feats):
+        raise UnusableUtterance(f"its two sets of features have {len(feats)} and {len(other)} frames")
+    return other

@@ -1,0 +1,56 @@
+import numpy as np
+
+from dtk.infer.accumulate import component_weights
+from dtk.infer.labelled import Labelled, in_batches
+from dtk.io.stats import Sums, write_sums
+from dtk.models.files import read_hmm
+from dtk.stages.adaptation._labels import (
+    Input,
+    Labels,
+    LangFolder,
+    SilenceWeight,
+    labelled_utterances,
+    silence_factors,
+)
+from dtk.stages.adaptation._sums import mllt_matrices
+from dtk.stages.feature_settings import check_features
+from dtk.stages.utterances import Job, in_order
+from dtk.update.mllt import mllt_stats
+from dtk.update.row_by_row import TransformStats
+
+_LEAST_SHARE = 0.01  # of its frame's weight, for a Gaussian to be counted
+
+
+def acc_mllt(
+    model: str,
+    feats_rspecifier: str,
+    ali_rspecifier: str,
+    stats_out: str,
+    *,
+    lang: LangFolder = None,
+    silence_weight: SilenceWeight = 0.0,
+    input: Input = "ali",
+    job: Job = Job(),
+) -> None:
+    """Sum the frames' scatter about their Gaussians' means, for est-mllt.
+
+    The features are those that MODEL was trained on.
+
+        dtk acc-mllt --lang=data/lang exp/lda/2.mdl scp:feats.scp ark:exp/lda/ali.ark exp/lda/mllt.stats
+    """
+    check_features(model, feats_rspecifier)
+    hmm = read_hmm(model)
+    means, variances = hmm.gaussians()
+    labels = Labels(ali_rspecifier, input, silence_factors(hmm.transitions, lang, silence_weight))
+
+    def work(batch: Labelled) -> TransformStats:
+        frames, gaussians, values = component_weights(hmm.score(batch.feats), batch.weights)
+        totals = np.bincount(batch.weights.frame, batch.weights.value)
+        kept = values >= _LEAST_SHARE * totals[frames]
+        return mllt_stats(batch.feats, (frames[kept], gaussians[kept], values[kept]), means, variances)
+
+    utterances = labelled_utterances(feats_rspecifier, labels, job, hmm.mixtures.family.check)
+    parts = in_order(work, in_batches(utterances, 2**17), job.num_threads)
+    first = next(parts, None)
+    matrices = mllt_matrices(sum(parts, first)) if first else {}
+    write_sums(stats_out, Sums("mllt", hmm.fingerprint, matrices), job.shard, feats_rspecifier)

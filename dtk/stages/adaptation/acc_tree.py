@@ -1,0 +1,62 @@
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+
+from dtk.core.arrays import Array
+from dtk.core.errors import UnusableUtterance
+from dtk.feat.pipeline import check_usable
+from dtk.hmm.context_stats import ContextStats, frame_events
+from dtk.io.codecs import INTS
+from dtk.io.stats import Sums, write_sums
+from dtk.io.tables import lookup_table
+from dtk.models.files import read_model
+from dtk.stages.adaptation._labels import checked_features, lang_of
+from dtk.stages.adaptation._sums import tree_matrices
+from dtk.stages.utterances import Job, each_utterance
+
+_UTTERANCES_AT_ONCE = 64
+
+
+def acc_tree(
+    model: str,
+    feats_rspecifier: str,
+    ali_rspecifier: str,
+    stats_out: str,
+    *,
+    lang: Annotated[Path | None, "The lang folder, whose silence phones then ignore their context."] = None,
+    job: Job = Job(),
+) -> None:
+    """Sum the frames of each HMM state of each triphone, for build-tree.
+
+    MODEL is the one that made the alignments. The features are those of the new system.
+
+        dtk acc-tree --lang=data/lang exp/mono/final.mdl scp:feats.scp ark:exp/mono/ali.ark exp/tri/tree.stats
+    """
+    aligner = read_model(model)
+    transitions = aligner.transitions
+    context_free = np.isin(transitions.phones, lang_of(transitions, lang).context_independent if lang else [])
+    with lookup_table(ali_rspecifier, INTS) as alignments:
+
+        def label(key: str, feats: Array) -> tuple[Array, Array]:
+            check_usable(feats)
+            if len(alignment := alignments.require(key)) != len(feats):
+                raise UnusableUtterance(f"it has {len(feats)} frames, but its alignment has {len(alignment)}")
+            return frame_events(transitions, alignment, context_free), feats
+
+        utterances = each_utterance(label, checked_features(feats_rspecifier, job), job)
+        stats = _pooled(utterance for _, utterance in utterances)
+    matrices = tree_matrices(stats) if stats else {}
+    write_sums(stats_out, Sums("tree", aligner.fingerprint, matrices), job.shard, feats_rspecifier)
+
+
+def _pooled(utterances: Iterator[tuple[Array, Array]]) -> ContextStats | None:
+    parts: list[ContextStats] = []
+    while batch := list(islice(utterances, _UTTERANCES_AT_ONCE)):
+        parts.append(ContextStats.of(*map(np.concatenate, zip(*batch))))
+        # Pooling whenever the rest outgrow the first part bounds both the memory and the copying.
+        if sum(len(part.events) for part in parts) > 3 * len(parts[0].events):
+            parts = [ContextStats.joined(parts)]
+    return ContextStats.joined(parts) if parts else None
