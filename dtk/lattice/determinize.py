@@ -7,11 +7,12 @@ import numpy as np
 from dtk.core.arrays import Array, offsets_of, spans
 from dtk.core.lattice import Lattice
 from dtk.infer.forward_backward import best_costs
-from dtk.lattice.layout import first_arcs, frame_hashes, with_arcs
-from dtk.lattice.paths import best_path
+from dtk.lattice.layout import first_arcs, frame_hashes
+from dtk.lattice.paths import best_path, path_lattice
 from dtk.lattice.prune import ROUNDING, prune, trim
 from dtk.lattice.subsets import INPUT_ARC, build_subsets
 
+MAX_MEM = 200_000_000
 _BYTES_PER_TRACE = 50  # with the states, elements and arcs that are allotted in proportion
 _WIDEST_RETRY, _NARROWEST_RETRY = 20.0, 1.0
 
@@ -21,7 +22,7 @@ def determinize(
     acoustic_scale: float,
     beam: float,
     *,
-    max_mem: int = 200_000_000,
+    max_mem: int = MAX_MEM,
     on_narrowed: Callable[[float], None] | None = None,
 ) -> Lattice:
     """The lattice with one path, the best, for each word sequence within `beam`, and for some beyond it.
@@ -36,9 +37,9 @@ def determinize(
     while (result := _attempt(lattice, acoustic_scale, beam, max_mem)) is None:
         narrowed, beam = True, min(0.7 * beam, _WIDEST_RETRY) if beam > _NARROWEST_RETRY else 0.0
         if beam:
-            lattice = prune(lattice, acoustic_scale, beam)
+            lattice = prune(lattice, lattice.costs(acoustic_scale), beam)
         else:
-            lattice = with_arcs(lattice, best_path(lattice, lattice.costs(acoustic_scale)))
+            lattice = path_lattice(lattice, best_path(lattice, lattice.costs(acoustic_scale)))
     if narrowed and on_narrowed:
         on_narrowed(beam)
     return result
@@ -53,7 +54,7 @@ def _attempt(lattice: Lattice, acoustic_scale: float, beam: float, max_mem: int)
     cutoff = float(to_end[0] + beam + ROUNDING)
     # Enough for any single path. Most lattices need little more, and large blocks are slow to allocate.
     least = 4 * len(arcs) + 32 * int(np.count_nonzero(lattice.word)) + 2 * len(lattice.transitions) + 256
-    for room in (least, least + max_mem // _BYTES_PER_TRACE):
+    for room in (least, least + max(max_mem, 0) // _BYTES_PER_TRACE):
         states, output, frames = build_subsets(
             first, arcs, lattice.transitions, len(words), float(acoustic_scale), cutoff, min(room, 2**26)
         )

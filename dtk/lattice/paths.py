@@ -4,7 +4,7 @@ import heapq
 
 import numpy as np
 
-from dtk.core.arrays import Array, packed, spans
+from dtk.core.arrays import Array, offsets_of, packed, spans
 from dtk.core.errors import UnusableUtterance
 from dtk.core.jit import kernel
 from dtk.core.lattice import Lattice
@@ -21,6 +21,14 @@ def words_of(lattice: Lattice, path: Array) -> Array:
 
 def alignment_of(lattice: Lattice, path: Array) -> Array:
     return lattice.transitions[spans(lattice.offsets[path], lattice.lengths[path])]
+
+
+def path_lattice(lattice: Lattice, path: Array) -> Lattice:
+    """The lattice that has only this path."""
+    nodes = np.arange(len(path) + 1)
+    times = offsets_of(lattice.lengths[path])
+    labels = lattice.word[path], lattice.graph_cost[path], lattice.acoustic_cost[path]
+    return Lattice(times, nodes[:-1], nodes[1:], *labels, times, alignment_of(lattice, path))
 
 
 def best_path(lattice: Lattice, costs: Array) -> Array:
