@@ -29,7 +29,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 
 def _claim_draft(path: Path) -> tuple[Path, int]:
-    """Lock the first draft that no live writer holds. A killed run's draft is thus reused, not left to pile up."""
+    """Lock the first draft that no live writer holds. A killed run's draft is thus reused."""
     slots = count()
     while True:
         draft = path.with_name(f".{path.name[:56]}.{next(slots)}.dtk-draft")

@@ -72,7 +72,7 @@ class Buffer:
             size = match.end() - self._position if match else 0
             if size > limit:
                 raise self.error(f"a field is longer than the limit of {limit:,} bytes")
-            # Wait for no more than a pipe's next byte, unless the run is so long that rescanning it would be slow.
+            # Wait for no more than a pipe's next byte, unless rescanning the run would be slow.
             wanted = size + 1 if size < _LARGEST_READ else 2 * size
             if self._position + size < len(self._data) or self._fill(wanted) == size:
                 return self.take(size)
@@ -80,7 +80,7 @@ class Buffer:
     def line(self) -> bytes:
         """The rest of the line, without its end."""
         line = self.take_matching(_LINE)
-        self._position += self._fill(1) > 0
+        self.take(min(1, self._fill(1)))
         return line
 
     def measure(self, size_of: Callable[[memoryview], int]) -> int:

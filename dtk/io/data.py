@@ -83,7 +83,7 @@ class DataFolder:
         return cls(dict(sorted(utt2spk.items())), wav, text, segments, feats, extras)
 
     def write(self, folder: Name, even_empty: Iterable[str] = ()) -> None:
-        """Write the tables that are present or named, sorted as Kaldi sorts them. Other files are left alone."""
+        """Write the tables that are present or named, in Kaldi's order. Other files are left alone."""
         folder = Path(folder)
         tables = {name: {} for name in even_empty} | self.tables()
         for name in ("wav.scp", "text", "segments"):
@@ -147,7 +147,7 @@ class DataFolder:
 
     @classmethod
     def combined(cls, parts: Sequence["DataFolder"]) -> "DataFolder":
-        """All the parts' utterances, in the tables that every part has. Parts may share speakers and recordings."""
+        """All the parts' utterances, in the tables that every part has."""
         parts = [part for part in parts if part.utt2spk]
         seen: set[str] = set()
         for part in parts:

@@ -38,7 +38,7 @@ def file_behind(name: Name) -> Path | None:
 
 
 def extended_name(path: Path) -> str:
-    """How a script file must spell this path, so that no part of it is taken for a command, offset or range."""
+    """How a script file must spell this path, so that none of it is taken for a command, offset or range."""
     name = str(path)
     if "\n" in name or "\r" in name:
         raise DtkError(f"{name!r}: a table cannot name a file with a line break in its path")
@@ -77,7 +77,7 @@ def open_input(name: Name) -> Iterator[BinaryIO]:
 
 @contextmanager
 def open_output(name: Name) -> Iterator[BinaryIO]:
-    """Open for writing. A file appears only if the block ends without an error; `.gz` files are compressed."""
+    """Open for writing. A file appears only if the block ends without an error."""
     to_stdout = name in ("", "-")
     with _naming_errors("standard output" if to_stdout else str(name)), ExitStack() as stack:
         file: Any

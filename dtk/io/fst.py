@@ -73,7 +73,7 @@ def _read_header(reader: Reader) -> openfst.Header:
 
 
 def _walk_states(num_states: int, starts: list[int], data: memoryview) -> int:
-    """Extend `starts` with where each state starts, and then the end, as far as the data goes; return the size."""
+    """Extend `starts` with each state's position and then the end, as far as the data goes, for `measure`."""
     words = data[: len(data) // 4 * 4].cast("I")
     position = starts.pop() if starts else 0
     note = starts.append

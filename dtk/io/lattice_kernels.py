@@ -8,8 +8,6 @@ plain weight      graph cost, acoustic cost; the arc's input label is its transi
 
 from typing import Any
 
-import numpy as np
-
 from dtk.core.arrays import Array
 from dtk.core.jit import kernel
 
@@ -30,7 +28,7 @@ def _count_at(data: Array, word: int) -> int:
 
 @kernel
 def measure_body(data: Array, num_states: int, compact: bool) -> tuple[int, int]:
-    """The body's words and arcs. If the bytes end first, the words are a lower bound that lies beyond them."""
+    """The body's words and arcs. If the bytes end first, the words are a lower bound beyond them."""
     size, position, num_arcs = len(data) // 4, 0, 0
     for _ in range(num_states):
         if compact:
@@ -90,7 +88,7 @@ def list_arcs(body: Array, num_states: int, compact: bool, arcs: Array, firsts: 
 
 @kernel
 def sort_states(arcs: Array, firsts: Array, order: Array, waiting: Array) -> int:
-    """Put the states in topological order, keeping the order that they have if it is one. `waiting` is zeros."""
+    """Put the states in topological order, which is their own order if possible. `waiting` is zeros."""
     for arc in range(firsts[-1]):
         waiting[arcs[arc, DEST]] += 1
     done = queued = 0
@@ -175,7 +173,7 @@ def fill_body(
 ) -> tuple[int, int]:
     """Write compact states into zeros, and return the numbers of words and states.
 
-    One wordless arc into the last node becomes each state's final weight. That node is written only if needed.
+    One wordless arc into the last node becomes each state's final weight. That node may then be left out.
     """
     position = end = 0
     last_is_needed = False

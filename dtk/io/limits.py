@@ -1,4 +1,4 @@
-"""The largest inputs that dtk takes. They are far above real use, so that a corrupt size is refused at once."""
+"""The largest inputs that dtk takes. They are far above real use, and checked before any work."""
 
 MAX_FRAMES = 2_000_000  # in one utterance: five and a half hours at 10 ms
 MAX_DIMENSION = 100_000  # of a feature vector

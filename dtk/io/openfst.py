@@ -49,7 +49,7 @@ def vector_header(arc_type: str, start: int, num_states: int) -> bytes:
 
 
 def text_rows(reader: Reader) -> Iterator[list[bytes]]:
-    """The fields of each line. In a table, the FST starts on the line after its key and ends at a blank line."""
+    """The fields of each line. In a table, they start below the key and end at a blank line."""
     if reader.binary:
         raise reader.error(f"expected a graph or lattice, found {reader.peek_token()[:20]!r}")
     if reader.in_archive and (rest := reader.line().strip()):

@@ -9,7 +9,7 @@ Groups = Mapping[str, str]  # Keys of the same group, such as a speaker's uttera
 
 
 def divide(sizes: Mapping[str, float], count: int, groups: Groups | None = None) -> dict[str, int]:
-    """Each key's shard, from 1. Shards are consecutive runs, each within one entry or group of an equal share."""
+    """Each key's shard, from 1. Shards are runs, each within one entry or group of an equal share."""
     totals: Counter[tuple[bool, str]] = Counter()
     for key, size in sizes.items():
         totals[_group(key, groups)] += max(1, round(size))
@@ -25,7 +25,7 @@ def keys_of_shard(sizes: Mapping[str, float], shard: Shard, groups: Groups | Non
 
 
 class Dealer:
-    """Divides a stream, whose total is not known: each new entry or group goes to the lightest shard so far."""
+    """Divides a stream of unknown size: each new entry or group goes to the lightest shard so far."""
 
     def __init__(self, count: int, groups: Groups | None) -> None:
         self._count = count

@@ -54,8 +54,8 @@ def read_keyed(name: Name, *, words: int | None = None) -> dict[str, str]:
         fields = rest.split()
         if words not in (None, len(fields)):
             raise DtkError(
-                f"{shown(name)}:{number}: expected {words} field(s) after the key {key}, found {len(fields)}; "
-                "separate fields with spaces or tabs"
+                f"{shown(name)}:{number}: expected {words} field(s) after the key {key}, found {len(fields)};"
+                " separate fields with spaces or tabs"
             )
         table[key] = " ".join(fields)
     return table
