@@ -1,0 +1,69 @@
+"""An utterance's reference and its competitors, in one lattice."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dtk.core.arrays import Array, offsets_of
+from dtk.core.lattice import Lattice
+from dtk.core.weights import Weights
+from dtk.criteria.labels import Labels
+from dtk.criteria.outcome import Outcome, PathSum
+from dtk.criteria.reference import Unfolding
+from dtk.criteria.settings import CriterionSettings
+from dtk.infer.forward_backward import forward_backward
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """What a criterion sees. The numerator's paths are some of the denominator's, with the same scores."""
+
+    lattice: Lattice  # scored by the current model; it holds the reference
+    unfolding: Unfolding
+    added: bool  # the lattice lacked the reference, which is now its first arc and has no words
+    alignment: Array  # the reference's transition ids, against which accuracy is measured
+    labels: Labels
+    settings: CriterionSettings
+
+    @cached_property
+    def numerator(self) -> PathSum:
+        """The paths that spell the reference."""
+        return self._without(self.unfolding.ends_wrong)
+
+    @property
+    def competitors(self) -> PathSum:
+        """The paths that do not."""
+        return self._without(self.unfolding.ends_right)
+
+    def denominator(self, boosts: Array | float = 0.0) -> PathSum:
+        """All paths, with `boosts` added to the arcs' log scores."""
+        sums = forward_backward(self.lattice, self._costs - boosts)
+        return PathSum(sums.log_total, self._spread(sums.arcs))
+
+    def expected_accuracy(self, lattice: Lattice, accuracy: Array) -> Outcome:
+        """The mean over paths of their arcs' summed accuracies. `lattice` is this one, or a re-cut copy."""
+        costs = lattice.costs(self.settings.acoustic_scale, self.settings.lm_scale)
+        sums = forward_backward(lattice, costs, accuracy)
+        return Outcome(sums.expected_accuracy, Weights.from_arcs(lattice, sums.accuracy_gradient))
+
+    def matching_frames(self, classes: Array) -> Array:
+        """How many of each arc's frames are in the reference's class, given each transition id's class."""
+        matches = classes[self.lattice.transitions] == classes[self.alignment][self._frames]
+        return np.diff(offsets_of(matches)[self.lattice.offsets]).astype(np.float64)
+
+    def _without(self, last_arcs: Array) -> PathSum:
+        skeleton, origin = self.unfolding.skeleton, self.unfolding.origin
+        sums = forward_backward(skeleton, np.where(last_arcs, np.inf, self._costs[origin]))
+        return PathSum(sums.log_total, self._spread(np.bincount(origin, sums.arcs, self.lattice.num_arcs)))
+
+    def _spread(self, arc_values: Array) -> Weights:
+        return Weights(self._frames, self.lattice.transitions, arc_values.repeat(self.lattice.lengths))
+
+    @cached_property
+    def _costs(self) -> Array:
+        return self.lattice.costs(self.settings.acoustic_scale, self.settings.lm_scale)
+
+    @cached_property
+    def _frames(self) -> Array:
+        return self.lattice.frames

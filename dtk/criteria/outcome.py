@@ -1,0 +1,38 @@
+"""What a criterion takes and what it returns."""
+
+from typing import NamedTuple
+
+from dtk.core.arrays import Array
+from dtk.core.graph import Graph
+from dtk.core.weights import Weights
+
+# Nothing says what a denominator would have charged for a reference that it lacks, except that it was too much
+# to survive. Such a reference is added at this margin above the highest graph cost that did.
+MISSING_MARGIN = 10.0
+
+
+class Reference(NamedTuple):
+    """An alignment and, if it is the best path of a transcript's graph, its words and that graph."""
+
+    alignment: Array
+    words: Array | None = None
+    graph: Graph | None = None
+
+
+class PathSum(NamedTuple):
+    """A set of scored paths."""
+
+    log_total: float  # -inf when the set is empty
+    posteriors: Weights
+
+
+class Outcome(NamedTuple):
+    """One utterance's objective, of which more is better, and its derivative in the scaled frame scores."""
+
+    objective: float
+    weights: Weights
+
+
+def contrast(wanted: PathSum, unwanted: PathSum, factor: float = 1.0) -> Weights:
+    """The derivative of `factor` times the log ratio of the two totals."""
+    return Weights.joined([wanted.posteriors.scaled(factor), unwanted.posteriors.scaled(-factor)])

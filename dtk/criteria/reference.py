@@ -1,0 +1,100 @@
+"""Tells the paths of a lattice that spell the reference from those that do not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dtk.core.arrays import Array, packed
+from dtk.core.jit import kernel
+from dtk.core.lattice import Lattice
+
+
+@dataclass(frozen=True, eq=False)
+class Unfolding:
+    """A lattice's paths, with each node split by how much of the reference has been spelt on the way to it.
+
+    A path's last arc therefore says whether it is right, and neither total comes from a subtraction.
+    """
+
+    skeleton: Lattice  # only its nodes and arcs mean anything
+    origin: Array  # (skeleton arcs): the arc of the lattice that each one copies
+    ends_right: Array  # bool (skeleton arcs)
+
+    @property
+    def ends_wrong(self) -> Array:
+        return (self.skeleton.dest == self.skeleton.num_nodes - 1) & ~self.ends_right
+
+
+def unfold(lattice: Lattice, offsets: Array, symbols: Array, reference: Array) -> Unfolding:
+    """Arc a spells `symbols[offsets[a]:offsets[a + 1]]`; zeros spell nothing, there or in the reference."""
+    spelling = (packed(each, np.int32) for each in (offsets, symbols, reference[reference != 0]))
+    source, dest, origin, ends_right, nodes = _unfold(
+        lattice.source, lattice.dest, lattice.num_nodes, *spelling
+    )
+    blank, costs = np.zeros(len(dest) + 1, np.int32), np.zeros(len(dest))
+    skeleton = Lattice(np.zeros(nodes, np.int32), source, dest, blank[1:], costs, costs, blank, blank[:0])
+    return Unfolding(skeleton, origin, ends_right)
+
+
+def first_arc_only(lattice: Lattice) -> Unfolding:
+    """For a lattice whose first arc is the whole reference, and its only right path."""
+    origin = np.arange(lattice.num_arcs)
+    return Unfolding(lattice, origin, origin == 0)
+
+
+@kernel
+def _advance(position: int, symbols: Array, begin: int, end: int, reference: Array) -> int:
+    """The position in the reference after some more symbols, or -1 once they have strayed from it."""
+    for index in range(begin, end):
+        if symbols[index] != 0:
+            if position < 0 or position == len(reference) or reference[position] != symbols[index]:
+                return -1
+            position += 1
+    return position
+
+
+@kernel
+def _unfold(
+    source: Array, dest: Array, nodes: int, offsets: Array, symbols: Array, reference: Array
+) -> tuple[Array, Array, Array, Array, int]:
+    # A node gets one copy for each position from low to high - 1, and a last one for paths that strayed.
+    low, high = np.zeros(nodes, np.int64), np.zeros(nodes, np.int64)
+    high[0] = 1
+    capacity = 0
+    for arc in range(len(dest)):
+        here, there = source[arc], dest[arc]
+        capacity += high[here] - low[here] + 1
+        for position in range(low[here], high[here]):
+            after = _advance(position, symbols, offsets[arc], offsets[arc + 1], reference)
+            if after >= 0:
+                low[there] = min(low[there], after) if high[there] > 0 else after
+                high[there] = max(high[there], after + 1)
+    first = np.zeros(nodes, np.int64)
+    for node in range(nodes - 1):
+        first[node + 1] = first[node] + high[node] - low[node] + 1
+
+    arcs = np.zeros((3, capacity), np.int32)
+    ends_right = np.zeros(capacity, np.bool_)
+    reached = np.zeros(first[-1] + 1, np.bool_)
+    reached[0] = True
+    count = end = 0
+    for here in range(nodes - 1):
+        begin = end
+        while end < len(dest) and source[end] == here:
+            end += 1
+        for copy in range(first[here], first[here + 1]):
+            if not reached[copy]:
+                continue
+            position = low[here] + copy - first[here] if copy + 1 < first[here + 1] else -1
+            for arc in range(begin, end):
+                there = dest[arc]
+                after = _advance(position, symbols, offsets[arc], offsets[arc + 1], reference)
+                if there == nodes - 1:
+                    target = first[there]
+                    ends_right[count] = after == len(reference)
+                else:
+                    target = first[there] + after - low[there] if after >= 0 else first[there + 1] - 1
+                reached[target] = True
+                arcs[0, count], arcs[1, count], arcs[2, count] = copy, target, arc
+                count += 1
+    return arcs[0, :count], arcs[1, :count], arcs[2, :count], ends_right[:count], first[-1] + 1

@@ -1,0 +1,13 @@
+"""Minimum Bayes risk with sentence loss: the posterior of the reference."""
+
+import math
+
+from dtk.criteria.contest import Contest
+from dtk.criteria.mmi import mmi
+from dtk.criteria.outcome import Outcome
+
+
+def sentence(contest: Contest) -> Outcome:
+    log_posterior, weights = mmi(contest)
+    posterior = math.exp(log_posterior)
+    return Outcome(posterior, weights.scaled(posterior))
