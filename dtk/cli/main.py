@@ -43,6 +43,8 @@ def program() -> None:
 def main() -> None:
     # Stages choose their own threads; BLAS reads this when numpy is first imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Once glibc has freed a block this large, it keeps freed memory, and arrays stop costing page faults.
+    bytes(30 << 20)
     # Unwinding removes half-written outputs and cancels cluster jobs.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
