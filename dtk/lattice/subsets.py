@@ -187,7 +187,7 @@ def build_subsets(
         group.last = -1
     elements[0], states[0] = best[0], np.zeros(1, STATE)[0]
     states[0].count = used.states = used.elements = used.traces = 1
-    traces[0].mark = 0
+    traces[0].mark, elements[0].arc = 0, -1
     for rank in range(2 * nodes - 1):
         number = ranks[rank]
         while number or rank == 0:
