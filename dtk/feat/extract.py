@@ -23,6 +23,8 @@ def extract(
     feats = _mfcc(samples, options) if isinstance(options, MfccOptions) else _fbank(samples, options)
     if options.htk_compat and (options.use_energy or isinstance(options, MfccOptions)):
         feats = np.roll(feats, -1, axis=1)
+    if options.subtract_mean:
+        feats = feats - feats.mean(axis=0, dtype=np.float64)
     return feats.astype(np.float32, copy=False)
 
 

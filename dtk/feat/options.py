@@ -49,6 +49,9 @@ class MelOptions:
     raw_energy: Annotated[bool, "Take the energy before pre-emphasis and windowing."] = True
     energy_floor: Annotated[float, "Floor on the energy."] = 0.0
     htk_compat: Annotated[bool, "Put the energy or C0 last, and scale C0, as HTK does."] = False
+    subtract_mean: Annotated[bool, "Subtract each utterance's mean; prepare-feats does it by speaker."] = (
+        False
+    )
 
     def __post_init__(self) -> None:
         for name, value in self.settings().items():
@@ -141,6 +144,3 @@ def require(holds: bool, option: str, demand: str) -> None:
 
 CORPUS_MFCC = MfccOptions(use_energy=False, allow_downsample=True, allow_upsample=True, mix_down=True)
 """What recognisers are trained on by default. It takes audio of any rate and any number of channels."""
-
-
-

@@ -107,6 +107,8 @@ def apply_transform(feats: Array, matrix: Array) -> Array:
     if matrix.shape[1] not in (dim, dim + 1):
         raise DtkError(f"a transform with {matrix.shape[1]} columns does not fit features of dimension {dim}")
     matrix = matrix.astype(np.float32, copy=False)
+    if not np.isfinite(matrix).all():
+        raise DtkError("a transform holds a value that is not finite")
     result = feats @ matrix[:, :dim].T
     if matrix.shape[1] > dim:
         result += matrix[:, dim].copy()

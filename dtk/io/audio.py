@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -77,14 +77,14 @@ def _opened(source: str | Path | bytes, name: str) -> Iterator[Any]:
     import soundfile
 
     try:
-        with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb", buffering=0) as file:
+        with _binary(source) as file:
             sound = soundfile.SoundFile(file if isinstance(source, bytes) else file.fileno(), closefd=False)
             if sound.frames == 0 and sound.format in ("WAV", "WAVEX"):
                 sound.close()
                 file.seek(0)
                 sound = soundfile.SoundFile(io.BytesIO(_with_open_length(file.read())))
             with sound:
-                _check_header(sound, name)
+                _check_header(sound, source, name)
                 yield sound
     except soundfile.LibsndfileError as error:
         raise DtkError(f"{name}: not readable as audio: {error.error_string}") from None
@@ -97,10 +97,19 @@ def _with_open_length(wav: bytes) -> bytes:
     return wav.replace(b"data\0\0\0\0", b"data\xff\xff\xff\xff", 1)
 
 
-def _check_header(sound: Any, name: str) -> None:
+def _check_header(sound: Any, source: str | Path | bytes, name: str) -> None:
     if sound.samplerate > MAX_RATE:
         raise DtkError(f"{name}: a rate of {sound.samplerate} Hz is past the limit of {MAX_RATE}")
     # libsndfile reads a truncated file in silence, and tells only its log.
     sizes = re.search(r"(?:data|SSND) : (\d+) \(should be (\d+)\)", sound.extra_info)
     if sizes and int(sizes[2]) < int(sizes[1]) < _STREAMED_SIZE:
         raise DtkError(f"{name}: the audio is cut short: {sizes[2]} of {sizes[1]} bytes")
+    if sound.format == "NIST":
+        with _binary(source) as file:
+            count = re.search(rb"sample_count -i (\d+)", file.read(1024))
+        if count and int(count[1]) > sound.frames * sound.channels:  # Some count all channels' samples.
+            raise DtkError(f"{name}: the audio is cut short: {sound.frames} of {int(count[1])} samples")
+
+
+def _binary(source: str | Path | bytes) -> BinaryIO:
+    return io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb", buffering=0)

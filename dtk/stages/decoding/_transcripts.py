@@ -57,7 +57,7 @@ def compare_file(references: Transcripts, name: Name, words: Name | None, mode: 
         )
     comparison = compare(references, hypotheses)
     if missing := comparison.missing:
-        if mode == "strict":
+        if mode == "strict" or (mode == "present" and not hypotheses):
             raise DtkError(f"{name}: no hypothesis for {_some(missing)}")
         fate = "counted as deletions" if mode == "all" else "left out"
         log.warning("%s: no hypothesis for %s: %s", name, _some(missing), fate)

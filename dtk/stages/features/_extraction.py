@@ -11,8 +11,10 @@ from dtk.feat.options import FbankOptions, MfccOptions
 from dtk.feat.perturbation import Perturbation, read_perturbations
 from dtk.feat.pipeline import UNCHANGED
 from dtk.feat.settings import FeatureSettings
+from dtk.io.codecs import TOKENS
 from dtk.io.data import read_segments
 from dtk.io.recordings import Clip, open_clips
+from dtk.io.tables import write_table
 from dtk.io.text import read_keyed
 from dtk.stages.feature_settings import write_features
 from dtk.stages.features._speakers import Speakers
@@ -21,13 +23,14 @@ from dtk.stages.utterances import Job, each_utterance
 
 @dataclass(frozen=True)
 class Sources:
-    """What is known of each utterance, besides its audio."""
+    """The tables that go with the audio."""
 
     segments: Annotated[str | Path | None, "Cut out utterances: `key recording start end` lines."] = None
     perturbation: Annotated[str | Path | None, "Change recordings: `recording speed volume` lines."] = None
     vtln_map: Annotated[str | Path | None, "Warp factors: `speaker factor` lines, or by utterance."] = None
     utt2spk: Annotated[str | Path | None, "Each utterance's speaker, for --vtln-map."] = None
     min_duration: Annotated[float, "Skip utterances shorter than this many seconds."] = 0.0
+    write_utt2dur: Annotated[str | None, "Also write a table of the utterances' durations in seconds."] = None
 
 
 def compute_features(
@@ -41,6 +44,7 @@ def compute_features(
     perturbations = read_perturbations(sources.perturbation) if sources.perturbation else {}
     warped = _warped_options(options, sources.vtln_map) if sources.vtln_map else None
     speakers = Speakers(sources.utt2spk)
+    durations = {}
 
     def work(key: str, clip: Clip) -> Array:
         chosen = options if warped is None else warped.get(speakers.of(key))
@@ -50,12 +54,16 @@ def compute_features(
         audio = clip.read(change.speed)
         if (duration := audio.duration / change.speed) < sources.min_duration:
             raise UnusableUtterance(f"{duration:g} s is less than --min-duration")
-        return extract(audio, chosen, key, change.speed, change.volume)
+        feats = extract(audio, chosen, key, change.speed, change.volume)
+        durations[key] = [f"{duration:.7g}"]
+        return feats
 
     with open_clips(wav_rspecifier, segments, job.shard) as clips:
         write_features(
             feats_wspecifier, each_utterance(work, clips, job), FeatureSettings(options, UNCHANGED)
         )
+    if sources.write_utt2dur:
+        write_table(sources.write_utt2dur, TOKENS, sorted(durations.items()))
 
 
 def _warped_options(
