@@ -90,7 +90,9 @@ def equal_alignment(graph: Graph, transitions: Transitions, num_frames: int, see
     ids = graph.ilabel[path]
     spare = num_frames - np.count_nonzero(ids)
     if spare < 0:
-        raise UnusableUtterance(f"too short: {num_frames} frames, and the transcript needs {num_frames - spare}")
+        raise UnusableUtterance(
+            f"too short: {num_frames} frames, and the transcript needs {num_frames - spare}"
+        )
     source = graph.source
     looping = (source == graph.dest) & (graph.ilabel > 0)
     loop_at = np.zeros(graph.num_states, np.int32)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from dtk.core.errors import DtkError
+from dtk.io.files import Name
 from dtk.io.stream import Reader, Writer, reading, writing
 
 MAX_PHONE = 30_000
@@ -87,12 +88,12 @@ class Topology:
         writer.newline()
 
 
-def read_topology(name: str) -> Topology:
+def read_topology(name: Name) -> Topology:
     with reading(name) as reader:
         return Topology.read(reader)
 
 
-def write_topology(name: str, topology: Topology) -> None:
+def write_topology(name: Name, topology: Topology) -> None:
     with writing(name, binary=False) as writer:
         topology.write(writer)
 

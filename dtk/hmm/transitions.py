@@ -9,6 +9,7 @@ from dtk.core.arrays import Array, offsets_of, packed
 from dtk.core.errors import DtkError
 from dtk.hmm.topology import MAX_STATES, NO_PDF, Topology
 from dtk.hmm.tree import MAX_PDFS, Tree
+from dtk.io.files import Name
 from dtk.io.stream import Reader, Writer, reading
 
 MAX_IDS = 10_000_000
@@ -86,6 +87,12 @@ class Transitions:
         costs[0] = 0
         return costs
 
+    def check_tree(self, tree: Tree) -> None:
+        if tree.num_pdfs != self.num_pdfs:
+            raise DtkError(
+                f"the tree and the model do not belong together: they have {tree.num_pdfs} and {self.num_pdfs} pdfs"
+            )
+
     def rows_of(self, phones: Array, hmm_states: Array, pdfs: Array) -> Array:
         """The row of each (phone, HMM state, pdf) that a tree has given."""
         keys = _row_keys(phones, hmm_states, pdfs)
@@ -113,7 +120,9 @@ class Transitions:
             transitions = cls(topology, triples)
         except DtkError as fault:
             raise reader.error(str(fault)) from None
-        if len(log_probs) != transitions.num_ids + 1 or not np.all(np.isfinite(log_probs) & (log_probs < 0.01)):
+        if len(log_probs) != transitions.num_ids + 1 or not np.all(
+            np.isfinite(log_probs) & (log_probs < 0.01)
+        ):
             raise reader.error(f"expected the log probabilities of {transitions.num_ids} transitions")
         return transitions.with_log_probs(log_probs)
 
@@ -134,7 +143,7 @@ class Transitions:
         line("</TransitionModel>")
 
 
-def read_transitions(model_name: str) -> Transitions:
+def read_transitions(model_name: Name) -> Transitions:
     """The section with which every model file starts."""
     with reading(model_name) as reader:
         return Transitions.read(reader)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from dtk.core.arrays import Array
 from dtk.core.errors import DtkError
 from dtk.hmm.topology import MAX_PHONE, Topology
+from dtk.io.files import Name
 from dtk.io.stream import Reader, Writer, reading, writing
 
 PDF_CLASS = -1  # The key that asks about the pdf class; keys from 0 ask about a place in the phone window.
@@ -150,18 +151,20 @@ class Tree:
         writer.token("EndContextDependency")
 
 
-def read_tree(name: str) -> Tree:
+def read_tree(name: Name) -> Tree:
     with reading(name) as reader:
         return Tree.read(reader)
 
 
-def write_tree(name: str, tree: Tree, binary: bool = True) -> None:
+def write_tree(name: Name, tree: Tree, binary: bool = True) -> None:
     with writing(name, binary=binary) as writer:
         tree.write(writer)
 
 
 def _children(node: Node) -> tuple[Node, ...]:
-    return (node.yes, node.no) if isinstance(node, Split) else node.children if isinstance(node, Table) else ()
+    return (
+        (node.yes, node.no) if isinstance(node, Split) else node.children if isinstance(node, Table) else ()
+    )
 
 
 def _read_node(reader: Reader, width: int, depth: int) -> Node:
