@@ -1,5 +1,6 @@
 """The `dtk` program."""
 
+import io
 import logging
 import os
 import signal
@@ -49,6 +50,8 @@ def main() -> None:
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
             signal.signal(ending, lambda number, frame: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Results are UTF-8 in every locale, like the files.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     name = " ".join(["dtk", *(word for word in sys.argv[1:2] if word in catalogue.command_files())])
     logging.basicConfig(format=f"{name}: %(message)s")
     logging.getLogger("dtk").setLevel(logging.INFO)

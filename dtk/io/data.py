@@ -85,7 +85,8 @@ class DataFolder:
     def write(self, folder: Name, even_empty: Iterable[str] = ()) -> None:
         """Write the tables that are present or named, in Kaldi's order. Other files are left alone."""
         folder = Path(folder)
-        tables = {name: {} for name in even_empty} | self.tables()
+        tables: dict[str, Mapping[str, object]] = {name: {} for name in even_empty}
+        tables |= self.tables()
         for name in ("wav.scp", "text", "segments"):
             if name not in tables and (folder / name).exists() and (folder / name).stat().st_size:
                 raise DtkError(f"{folder / name}: it would not match the new data; remove it first")

@@ -22,8 +22,8 @@ WORD = re.compile(rb"\S*")
 _INSIDE_BRACKETS = re.compile(rb"[^\]]*")
 _INTEGERS = {4: struct.Struct("<i"), 256 - 4: struct.Struct("<I"), 8: struct.Struct("<q")}
 _REALS = {4: struct.Struct("<f"), 8: struct.Struct("<d")}
-_MATRIX_TYPES = {"FM": np.dtype("<f4"), "DM": np.dtype("<f8")}
-_VECTOR_TYPES = {"FV": np.dtype("<f4"), "DV": np.dtype("<f8")}
+_MATRIX_TYPES: dict[str, np.dtype[Any]] = {"FM": np.dtype("<f4"), "DM": np.dtype("<f8")}
+_VECTOR_TYPES: dict[str, np.dtype[Any]] = {"FV": np.dtype("<f4"), "DV": np.dtype("<f8")}
 
 
 class Reader(Buffer):
