@@ -79,7 +79,7 @@ def _estimate_mixtures(old: Mixtures, counts: Counts, settings: Ml) -> Mixtures:
     if "w" not in flags:  # Removing a component would change the weights.
         return Mixtures(family, parameters, old.weights, old.offsets)
     kept = estimated | ~seen
-    weights = kept * np.where(seen, sums[:, -1], old.weights)
+    weights = np.where(estimated, sums[:, -1], old.weights * ~seen)
     weights /= old.pdf_sums(weights)[old.owners]
     return Mixtures(family, parameters[kept], weights[kept], offsets_of(np.bincount(old.owners[kept])))
 
