@@ -27,7 +27,6 @@ class Splitter:
 
     def __init__(self, stats: ContextStats, questions: Sequence[frozenset[int]], min_count: float) -> None:
         self.sums = standardised(stats.sums)
-        self._min_count = min_count
         # A smaller set claims less about the phones that were never seen.
         about_phones = sorted(questions, key=len)
         about_states = [frozenset(range(end)) for end in range(1, stats.events[:, PDF_CLASS].max() + 1)]
@@ -43,6 +42,10 @@ class Splitter:
             self._accepts[[first_facts[key] + value for value in values], column] = True
         self._no_context = first_facts[LEFT] + NO_CONTEXT
         self._about_context = np.array([key in (LEFT, RIGHT) for key, _ in self._questions], bool)
+        # However rare a phone is, its HMM states may be told apart.
+        self._min_counts = np.array(
+            [1 if key == PDF_CLASS else max(min_count, 1) for key, _ in self._questions]
+        )
         # Whole numbers add exactly, so questions that accept the same facts have the same sum of tags.
         self._tags = np.random.default_rng(0).integers(2**36, size=len(self._accepts)).astype(float)
 
@@ -50,7 +53,7 @@ class Splitter:
         """Of these events, or None if no question leaves enough frames on both sides."""
         sums, facts = self.sums[members], self._facts[members]
         total = sums.sum(axis=0)
-        if len(members) < 2 or total[-1] < 2 * self._min_count:
+        if len(members) < 2:
             return None
         stated = np.bincount(facts.ravel(), minlength=len(self._accepts)) > 0
         states = np.zeros((stated.sum(), len(members)))
@@ -59,7 +62,7 @@ class Splitter:
 
         accepts = self._accepts[stated].astype(float)
         counts = by_fact[:, -1] @ accepts
-        allowed = np.minimum(counts, total[-1] - counts) >= max(self._min_count, 1)
+        allowed = np.minimum(counts, total[-1] - counts) >= self._min_counts
         if stated[self._no_context]:
             allowed &= ~self._about_context
         if not len(asked := np.flatnonzero(allowed)):

@@ -21,7 +21,7 @@ from dtk.hmm.tree import PDF_CLASS, Node, Split, Table, Tree
 @dataclass(frozen=True)
 class Growth:
     thresh: Annotated[float, "Least gain in log-likelihood for which a leaf is split."] = 300.0
-    min_count: Annotated[float, "Least number of frames on each side of a split."] = 40.0
+    min_count: Annotated[float, "Least number of frames on each side of a split by phone."] = 100.0
     cluster_thresh: Annotated[
         float, "Merge leaves at a loss below this; if negative, below the smallest split's gain."
     ] = -1.0

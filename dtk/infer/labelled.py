@@ -19,6 +19,13 @@ class Labelled:
     def scored_feats(self) -> Array:
         return self.feats if self.posterior_feats is None else self.posterior_feats
 
+    def subsampled(self, step: int) -> "Labelled":
+        """One frame in every `step`, which stands for them all."""
+        kept = self.weights.selected(self.weights.frame % step == 0)
+        weights = Weights(kept.frame // step, kept.transition, kept.value * step)
+        other = self.posterior_feats
+        return Labelled(self.feats[::step], weights, None if other is None else other[::step])
+
     @classmethod
     def joined(cls, parts: Sequence["Labelled"]) -> "Labelled":
         weights = Weights.joined([part.weights for part in parts], [len(part.feats) for part in parts])

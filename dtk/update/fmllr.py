@@ -19,9 +19,9 @@ class FmllrOptions:
     fmllr_update_type: Annotated[Literal["full", "diag"], "Estimate a full matrix, or a scale a feature."] = (
         "full"
     )
-    fmllr_min_count: Annotated[float, "With fewer frames than this, estimate a diagonal transform."] = 500.0
-    fmllr_min_count_diag: Annotated[float, "With fewer frames than this, give the identity."] = 50.0
-    fmllr_tau: Annotated[float, "Frames' worth of prior that pulls towards the identity."] = 0.0
+    fmllr_min_count: Annotated[float, "Frames, with the prior's, that a full transform needs."] = 500.0
+    fmllr_min_count_diag: Annotated[float, "Frames that a diagonal transform needs."] = 50.0
+    fmllr_tau: Annotated[float, "Frames' worth of prior that pulls towards the identity."] = 300.0
     fmllr_num_iters: Annotated[int, "Passes over the rows of the transform."] = 40
 
     def __post_init__(self) -> None:
@@ -82,7 +82,9 @@ class Fmllr:
 
         diagonal = stats.identity > 0
         diagonal[:, -1] = True
-        min_full = options.fmllr_min_count if options.fmllr_update_type == "full" else np.inf
+        min_full = (
+            options.fmllr_min_count - options.fmllr_tau if options.fmllr_update_type == "full" else np.inf
+        )
         return (
             attempt("full", min_full, np.ones_like(diagonal))
             or attempt("diag", options.fmllr_min_count_diag, diagonal)

@@ -1,5 +1,8 @@
+from typing import Annotated
+
 import numpy as np
 
+from dtk.core.errors import DtkError
 from dtk.infer.accumulate import component_weights
 from dtk.infer.labelled import Labelled, in_batches
 from dtk.io.stats import Sums, write_sums
@@ -30,6 +33,7 @@ def acc_mllt(
     lang: LangFolder = None,
     silence_weight: SilenceWeight = 0.0,
     input: Input = "ali",
+    subsample: Annotated[int, "Use one frame in this many."] = 1,
     job: Job = Job(),
 ) -> None:
     """Sum the frames' scatter about their Gaussians' means, for est-mllt.
@@ -38,6 +42,8 @@ def acc_mllt(
 
         dtk acc-mllt --lang=data/lang exp/lda/2.mdl scp:feats.scp ark:exp/lda/ali.ark exp/lda/mllt.stats
     """
+    if subsample < 1:
+        raise DtkError("--subsample must be at least 1")
     check_features(model, feats_rspecifier)
     hmm = read_hmm(model)
     means, variances = hmm.gaussians()
@@ -50,7 +56,8 @@ def acc_mllt(
         return mllt_stats(batch.feats, (frames[kept], gaussians[kept], values[kept]), means, variances)
 
     utterances = labelled_utterances(feats_rspecifier, labels, job, hmm.mixtures.family.check)
-    parts = in_order(work, in_batches(utterances, 2**17), job.num_threads)
+    batches = in_batches((each.subsampled(subsample) for each in utterances), 2**17)
+    parts = in_order(work, batches, job.num_threads)
     first = next(parts, None)
     matrices = mllt_matrices(sum(parts, first)) if first else {}
     write_sums(stats_out, Sums("mllt", hmm.fingerprint, matrices), job.shard, feats_rspecifier)

@@ -17,7 +17,7 @@ from dtk.stages.adaptation._labels import checked_features, lang_of
 from dtk.stages.adaptation._sums import tree_matrices
 from dtk.stages.utterances import Job, each_utterance
 
-_UTTERANCES_AT_ONCE = 64
+_UTTERANCES_AT_ONCE = 16
 
 
 def acc_tree(
