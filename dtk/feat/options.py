@@ -137,10 +137,5 @@ def require(holds: bool, option: str, demand: str) -> None:
         raise DtkError(f"--{option.replace('_', '-')} must be {demand}")
 
 
-def require(holds: bool, option: str, demand: str) -> None:
-    if not holds:
-        raise DtkError(f"--{option.replace('_', '-')} must be {demand}")
-
-
 CORPUS_MFCC = MfccOptions(use_energy=False, allow_downsample=True, allow_upsample=True, mix_down=True)
 """What recognisers are trained on by default. It takes audio of any rate and any number of channels."""

@@ -34,7 +34,7 @@ class Audio:
 
 def read_audio(source: str | Path | bytes, start: float = 0, end: float = -1, name: str = "") -> Audio:
     """A file, or a file's bytes, from `start` to `end` in seconds; -1 is the end of the recording."""
-    name = name or _name_of(source)
+    name = name or ("the audio" if isinstance(source, bytes) else str(source))
     with _opened(source, name) as sound:
         first, last = _sample_range(start, end, sound.samplerate, sound.frames)
         if (last - first) * sound.channels > MAX_SAMPLES:
@@ -51,16 +51,6 @@ def read_audio(source: str | Path | bytes, start: float = 0, end: float = -1, na
         if len(samples) < last - first and sound.format != "MP3":  # An MP3's length is an estimate.
             raise DtkError(f"{name}: the audio is cut short")
         return Audio(samples, sound.samplerate, name)
-
-
-def audio_duration(source: str | Path | bytes) -> float:
-    """The length in seconds, from the header."""
-    with _opened(source, _name_of(source)) as sound:
-        return sound.frames / sound.samplerate
-
-
-def _name_of(source: str | Path | bytes) -> str:
-    return "the audio" if isinstance(source, bytes) else str(source)
 
 
 def _sample_range(start: float, end: float, rate: int, length: int) -> tuple[int, int]:
@@ -82,7 +72,7 @@ def _opened(source: str | Path | bytes, name: str) -> Iterator[Any]:
             if sound.frames == 0 and sound.format in ("WAV", "WAVEX"):
                 sound.close()
                 file.seek(0)
-                sound = soundfile.SoundFile(io.BytesIO(_with_open_length(file.read())))
+                sound = soundfile.SoundFile(_Bytes(_with_open_length(file.read())))
             with sound:
                 _check_header(sound, source, name)
                 yield sound
@@ -111,5 +101,14 @@ def _check_header(sound: Any, source: str | Path | bytes, name: str) -> None:
             raise DtkError(f"{name}: the audio is cut short: {sound.frames} of {int(count[1])} samples")
 
 
+class _Bytes(io.BytesIO):
+    def seek(self, offset: int, whence: int = 0) -> int:
+        """A damaged header can send libsndfile anywhere, and an exception cannot pass through it."""
+        try:
+            return super().seek(offset, whence)
+        except (ValueError, OverflowError):
+            return -1
+
+
 def _binary(source: str | Path | bytes) -> BinaryIO:
-    return io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb", buffering=0)
+    return _Bytes(source) if isinstance(source, bytes) else open(source, "rb", buffering=0)

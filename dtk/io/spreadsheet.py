@@ -48,13 +48,15 @@ def read_sheet(path: Path, layout: Layout = Layout()) -> Sheet:
         chosen = [each for each in range(headings[:1] == [""], width) if each != key]
     if not chosen:
         raise DtkError(f"{path}: no column of features")
-    for number, cells in rows:
-        if key is not None and not cells[key]:
-            raise DtkError(f"{path}:{number}: the key is empty")
+    keys = [] if key is None else [cells[key] for _, cells in rows]
+    if "" in keys:
+        raise DtkError(f"{path}:{rows[keys.index('')][0]}: the key is empty")
+    if keys and keys[-1].casefold() in ("total", "grand total", "sum") and keys.count(keys[-1]) == 1:
+        raise DtkError(f"{path}:{rows[-1][0]}: this looks like a row of totals; remove it, or rename its key")
     return Sheet(
         _numbers(path, rows, chosen, layout.decimal),
         [headings[each] for each in chosen] if headings else [],
-        [] if key is None else [cells[key] for _, cells in rows],
+        keys,
     )
 
 
@@ -99,9 +101,10 @@ def _split_header(path: Path, rows: list[Row], layout: Layout) -> tuple[list[str
 def _is_header(place: str, cells: list[str], layout: Layout) -> bool:
     if layout.header is not None:
         return layout.header
-    if not cells[0] or (layout.key_column and not layout.key_column.isdecimal()):
+    counting = [str(index) for index in range(len(cells))]  # The headings that pandas gives by default.
+    if cells == ["", *counting[:-1]] or (layout.key_column and not layout.key_column.isdecimal()):
         return True
-    if len(cells) > 1 and cells == [str(index) for index in range(len(cells))]:
+    if len(cells) > 1 and cells == counting:
         raise DtkError(f"{place}: 0, 1, ... may be headings or data: give --header=true or --header=false")
     return not any(map(_NUMBER.fullmatch, cells))
 

@@ -6,7 +6,7 @@ import pytest
 import soundfile
 
 from dtk.core.errors import DtkError, UnusableUtterance
-from dtk.io.audio import audio_duration, read_audio
+from dtk.io.audio import read_audio
 from tests.sounds import sound
 
 LOSSLESS = [
@@ -28,7 +28,7 @@ def test_every_lossless_format_gives_the_same_samples(tmp_path, kind):
     (path := tmp_path / "a sound.raw").write_bytes(encoded(sound(), *kind))
     np.testing.assert_array_equal(read_audio(path).samples[:, 0], sound())
     np.testing.assert_array_equal(read_audio(path, 0.25, 0.5).samples[:, 0], sound()[4000:8000])
-    assert audio_duration(path) == 1
+    assert read_audio(path).duration == 1
 
 
 @pytest.mark.parametrize("kind", [("WAV", "ULAW"), ("OGG", "OPUS"), ("MP3", "MPEG_LAYER_III")])

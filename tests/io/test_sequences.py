@@ -39,6 +39,7 @@ def test_csv_as_it_is_saved(tmp_path, text):
         ("x,y\n1,2\n3\n", r"a.csv:3: 1 cells"),
         ("x,y\n1,2\n,3\n", r"a.csv:3: '' in column 1"),
         ("x,y\n1,2\n#N/A,3\n", r"a.csv:3: '#N/A'"),
+        (",2,3\n4,5,6\n", r"a.csv:1: '' in column 1"),
         ("x,y\n1,nan\n", "not a finite"),
         ("x;y\n1,234;2\n", "ambiguous"),
         ("x;y\n1.234;2,5\n", "mixes"),
@@ -67,6 +68,8 @@ def test_a_long_table_is_split_by_its_key_column(tmp_path):
     assert imported(path, text.partition("\n")[2], key_column="1", columns="4,3") == expected
     with pytest.raises(DtkError, match="no column 'id' among Trial"):
         imported(path, text, key_column="id")
+    with pytest.raises(DtkError, match="row of totals"):
+        imported(path, text + "Total,,2,4\n", key_column="trial", columns="x,y")
 
 
 def test_a_folder_of_arrays(tmp_path):

@@ -26,7 +26,7 @@ def _read_words(reader: Reader) -> list[str]:
 def read_transcripts(name: Name, words: Name | None = None) -> dict[str, list[str]]:
     """A text file, or a table of words or of ids. With the symbol table `words`, ids become words."""
     if isinstance(name, str) and _SPECIFIER.match(name):
-        table = {}
+        table: dict[str, list[str]] = {}
         for key, tokens in read_table(name, replace(TOKENS, read=_read_words)):
             if table.setdefault(key, tokens) is not tokens:
                 raise DtkError(f"{name}: duplicate key {key}")

@@ -1,12 +1,10 @@
 """Speakers' mean and variance statistics."""
 
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from dtk.core.arrays import Array
 from dtk.core.errors import DtkError, UnusableUtterance
-from dtk.io.data import read_spk2utt
 from dtk.io.text import read_keyed
 
 
@@ -19,9 +17,9 @@ class Speakers:
         self._name = utt2spk or spk2utt
         self.table: Mapping[str, str] | None = read_keyed(utt2spk, words=1) if utt2spk else None
         if spk2utt:
-            self.table = read_spk2utt(
-                spk2utt if isinstance(spk2utt, Path) else re.sub(r"^ark(,\w+)*:", "", spk2utt)
-            )
+            self.table = {
+                key: speaker for speaker, keys in read_keyed(spk2utt).items() for key in keys.split()
+            }
 
     def of(self, key: str) -> str:
         if self.table is None:

@@ -52,7 +52,8 @@ def prepared(source="scp:raw.scp", utt2spk="utt2spk", **options):
                 "speaker_transforms": "ark:trans.ark",
             },
             "",
-            "splice-feats --left-context=2 --right-context=1 ark:- ark:- | transform-feats global.mat ark:- ark:- |"
+            "splice-feats --left-context=2 --right-context=1 ark:- ark:- |"
+            "transform-feats global.mat ark:- ark:- |"
             "transform-feats --utt2spk=ark:utt2spk ark:trans.ark",
         ),
     ],
