@@ -55,7 +55,7 @@ class Voice:
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Voice":
         size = rng.uniform()
-        accent = {phone: rng.lognormal(0, 0.04, 3) for phone in PHONES}
+        accent = {phone: rng.lognormal(0, 0.06, 3) for phone in PHONES}
         return cls(95 + 130 * size, 0.88 + 0.32 * size, rng.uniform(0.8, 1.2), rng.normal(0, 0.2), accent)
 
 
@@ -90,7 +90,7 @@ def _tracks(phones: Sequence[str], voice: Voice, rng: np.random.Generator) -> Ar
     parts[:, 0] *= voice.pace
     parts[:, 1:4] *= accents * voice.scale
     parts[:, 6] *= voice.scale
-    parts *= rng.lognormal(0, (0.2, 0.05, 0.05, 0.04, 0.25, 0.3, 0.08), parts.shape)
+    parts *= rng.lognormal(0, (0.25, 0.07, 0.07, 0.05, 0.3, 0.4, 0.1), parts.shape)
     return np.repeat(parts[:, 1:], np.ceil(parts[:, 0]).astype(int), axis=0).astype(np.float32)
 
 

@@ -51,7 +51,7 @@ def synthesise_corpus(
     folder: Path,
     *,
     size: CorpusSize = CorpusSize(),
-    snr: Annotated[float, "The mean signal-to-noise ratio, in decibels."] = 12.0,
+    snr: Annotated[float, "The mean signal-to-noise ratio, in decibels."] = 4.0,
     seed: Annotated[int, "Another seed gives other speakers and sentences."] = 0,
 ) -> None:
     """Make a synthetic corpus of connected digits and letters, from varied speakers in noise.
