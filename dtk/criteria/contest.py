@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dtk.core.arrays import Array, offsets_of
+from dtk.core.arrays import Array
 from dtk.core.lattice import Lattice
 from dtk.core.weights import Weights
 from dtk.criteria.labels import Labels
@@ -50,7 +50,7 @@ class Contest:
     def matching_frames(self, classes: Array) -> Array:
         """How many of each arc's frames are in the reference's class, given each transition id's class."""
         matches = classes[self.lattice.transitions] == classes[self.alignment][self._frames]
-        return np.diff(offsets_of(matches)[self.lattice.offsets]).astype(np.float64)
+        return arc_sums(self.lattice, matches)
 
     def _without(self, last_arcs: Array) -> PathSum:
         skeleton, origin = self.unfolding.skeleton, self.unfolding.origin
@@ -67,3 +67,9 @@ class Contest:
     @cached_property
     def _frames(self) -> Array:
         return self.lattice.frames
+
+
+def arc_sums(lattice: Lattice, values: Array) -> Array:
+    """Each arc's sum of the values, which go with `lattice.transitions`."""
+    sums = np.concatenate(([0.0], values.cumsum()))[lattice.offsets]
+    return sums[1:] - sums[:-1]

@@ -41,7 +41,7 @@ def _pair_up(
     pdf_at: Array,
     room: int,
 ) -> tuple[Array, Array]:
-    """States as (left, right, link) and arcs as (source, dest, left arc, right arc or -1); none if out of room."""
+    """States (left, right, link) and arcs (source, dest, left arc, right arc or -1); none if out of room."""
     states, arcs = np.empty((room + 1, 3), np.int32), np.empty((room, 4), np.int32)
     latest = np.zeros(len(offsets), np.int32)  # The pairs with one left state are linked, counting from 1.
     states[0, 0], states[0, 1], states[0, 2] = start, len(pdf_at) - 1, 0

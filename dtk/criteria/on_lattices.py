@@ -11,7 +11,7 @@ from dtk.core.lattice import Lattice
 from dtk.core.scores import Scores
 from dtk.core.weights import Weights
 from dtk.criteria.bmmi import bmmi
-from dtk.criteria.contest import Contest
+from dtk.criteria.contest import Contest, arc_sums
 from dtk.criteria.labels import Labels
 from dtk.criteria.levenshtein import exact_mpe, exact_mwe, n_best_list
 from dtk.criteria.mce import mce
@@ -21,12 +21,13 @@ from dtk.criteria.mpfe import mpfe
 from dtk.criteria.mwe import mwe
 from dtk.criteria.outcome import MISSING_MARGIN, Outcome, Reference
 from dtk.criteria.reference import first_arc_only, unfold
+from dtk.criteria.rescoring import relative_acoustic_costs
 from dtk.criteria.sentence import sentence
 from dtk.criteria.settings import CriterionSettings
 from dtk.criteria.sides import sides_of
 from dtk.criteria.smbr import smbr
 from dtk.infer.forward_backward import best_costs
-from dtk.infer.scorer import check_entries, rescore
+from dtk.infer.scorer import check_entries
 from dtk.lattice.paths import NO_PATH
 
 CRITERIA: dict[str, Callable[[Contest], Outcome]] = {
@@ -86,11 +87,10 @@ class LatticeCriterion:
 
     def _rescored(self, lattice: Lattice, scores: Scores) -> Lattice:
         """Changes in the transitions count as acoustic, so that one scale serves every parameter."""
-        lattice = rescore(lattice, scores)
-        if self._cost_changes is None:
-            return lattice
-        sums = np.append(0, self._cost_changes[lattice.transitions].cumsum())
-        return replace(lattice, acoustic_cost=lattice.acoustic_cost + np.diff(sums[lattice.offsets]))
+        costs = relative_acoustic_costs(lattice, scores)
+        if self._cost_changes is not None:
+            costs += arc_sums(lattice, self._cost_changes[lattice.transitions])
+        return replace(lattice, acoustic_cost=costs)
 
     def _shared_frames(self, contest: Contest) -> Array:
         """Whether some path beside the added reference has the reference's pdf, at each frame."""

@@ -6,8 +6,8 @@ from dtk.core.arrays import Array
 from dtk.core.graph import Graph
 from dtk.core.weights import Weights
 
-# Nothing says what a denominator would have charged for a reference that it lacks, except that it was too much
-# to survive. Such a reference is added at this margin above the highest graph cost that did.
+# Nothing says what a denominator would have charged for a reference that it lacks, except that it was too
+# much to survive. Such a reference is added at this margin above the highest graph cost that did.
 MISSING_MARGIN = 10.0
 
 

@@ -12,14 +12,14 @@ from dtk.core.stats import Stats
 from dtk.criteria.labels import Labels
 from dtk.criteria.outcome import Reference
 from dtk.criteria.settings import CriterionSettings
+from dtk.graph.lexicon import read_pronunciations
 from dtk.hmm.alignment import check_alignment
 from dtk.hmm.forced import Aligner, Forcing
-from dtk.hmm.lang import Lang, parse_ids
+from dtk.hmm.lang import Lang
 from dtk.hmm.transitions import Transitions
 from dtk.io.codecs import INTS
 from dtk.io.fst import GRAPH
 from dtk.io.tables import lookup_table
-from dtk.io.text import numbered_lines
 
 log = logging.getLogger(__name__)
 LangOption = Annotated[Path | None, "The lang folder, for silence phones, phone names and word boundaries."]
@@ -38,12 +38,7 @@ def read_labels(transitions: Transitions, folder: Path | None, settings: Criteri
         return Labels(transitions, lang)
     if not lang.word_boundaries:
         raise DtkError(f"{folder}: mwe needs position-dependent phones, and there is no word_boundary.int")
-    path, lexicon = Path(folder) / "phones/align_lexicon.int", []
-    for number, line in numbered_lines(path):
-        place, fields = f"{path}:{number}", line.split()
-        (word,) = parse_ids(place, fields[:1], lang.words.names)
-        lexicon.append((word, tuple(parse_ids(place, fields[2:], lang.topology.hmms))))
-    return Labels(transitions, lang, lexicon)
+    return Labels(transitions, lang, read_pronunciations(Path(folder), lang))
 
 
 @contextmanager
