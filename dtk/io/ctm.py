@@ -16,7 +16,8 @@ class CtmEntry(NamedTuple):
 
     def line(self) -> str:
         start, end = round(self.start, 3), round(self.end, 3)
-        return f"{self.recording} {self.channel} {start:.3f} {end - start:.3f} {self.label} {self.confidence:.3f}\n"
+        times = f"{start:.3f} {end - start:.3f}"
+        return f"{self.recording} {self.channel} {times} {self.label} {self.confidence:.3f}\n"
 
 
 def write_ctm(name: Name, entries: Iterable[CtmEntry]) -> None:

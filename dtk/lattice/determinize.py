@@ -10,9 +10,10 @@ from dtk.infer.forward_backward import best_costs
 from dtk.lattice.layout import first_arcs, frame_hashes
 from dtk.lattice.paths import best_path, path_lattice
 from dtk.lattice.prune import ROUNDING, prune, trim
-from dtk.lattice.subsets import INPUT_ARC, build_subsets
+from dtk.lattice.subsets import INPUT_ARC, USED, build_subsets
 
 MAX_MEM = 200_000_000
+_MAX_TRACES = 2**26  # The kernel counts its work in 32 bits.
 _BYTES_PER_TRACE = 50  # with the states, elements and arcs that are allotted in proportion
 _WIDEST_RETRY, _NARROWEST_RETRY = 20.0, 1.0
 
@@ -27,8 +28,8 @@ def determinize(
 ) -> Lattice:
     """The lattice with one path, the best, for each word sequence within `beam`, and for some beyond it.
 
-    If the work needs over `max_mem` bytes more than the input's own size calls for, the beam is narrowed, in the
-    end to the best path alone, and `on_narrowed` is told the beam that was used.
+    If the work needs over `max_mem` bytes beyond what the input's size calls for, the beam is narrowed, in
+    the end to the best path alone, and `on_narrowed` is told the beam that was used.
     """
     lattice = trim(lattice, np.isfinite(lattice.costs(acoustic_scale)))
     if not lattice.num_arcs:
@@ -55,16 +56,15 @@ def _attempt(lattice: Lattice, acoustic_scale: float, beam: float, max_mem: int)
     # Enough for any single path. Most lattices need little more, and large blocks are slow to allocate.
     least = 4 * len(arcs) + 32 * int(np.count_nonzero(lattice.word)) + 2 * len(lattice.transitions) + 256
     for room in (least, least + max(max_mem, 0) // _BYTES_PER_TRACE):
-        states, output, frames = build_subsets(
-            first, arcs, lattice.transitions, len(words), float(acoustic_scale), cutoff, min(room, 2**26)
-        )
+        limits = float(acoustic_scale), cutoff, min(room, _MAX_TRACES), np.zeros(1, USED)
+        states, output, frames = build_subsets(first, arcs, lattice.transitions, len(words), *limits)
         if len(states):
             return _between_closed_states(states, output, frames, np.append(words, 0))
     return None
 
 
 def _input_arcs(lattice: Lattice, words: Array, onward: Array) -> Array:
-    """The arcs as the kernel takes them, and one more after the end, so that ending is like reading a word."""
+    """The arcs for the kernel, and one more after the end, so that ending is like reading a word."""
     padded = np.zeros(lattice.num_arcs + 1, INPUT_ARC)
     padded["dest"][-1], padded["label"][-1] = lattice.num_nodes, len(words)
     arcs, labelled = padded[:-1], np.flatnonzero(lattice.word)

@@ -16,7 +16,7 @@ _BEST, _OTHER = "#c2410c", "#3b6ea5"
 
 
 def draw(lattice: Lattice, costs: Array, labels: Sequence[str], title: str) -> str:
-    """A self-contained SVG, given each arc's label. Nodes are in order of time, and the best path is on top."""
+    """A self-contained SVG, given each arc's label. Nodes go by time, and the best path is on top."""
     posteriors = forward_backward(lattice, costs).arcs
     is_best = np.isin(np.arange(lattice.num_arcs), best_path(lattice, costs))
     captions = [f"{label} {posterior:.2f}".strip() for label, posterior in zip(labels, posteriors)]
@@ -33,11 +33,12 @@ def draw(lattice: Lattice, costs: Array, labels: Sequence[str], title: str) -> s
         source, dest, level = lattice.source[arc], lattice.dest[arc], y[arc]
         a, b, half = x[source], x[dest], _BEND // 2
         shapes.append(
-            f'<path d="M{a} {node_y[source]}C{a + half} {node_y[source]} {a + half} {level} {a + _BEND} {level}'
+            f'<path d="M{a} {node_y[source]}'
+            f"C{a + half} {node_y[source]} {a + half} {level} {a + _BEND} {level}"
             f'H{b - _BEND}C{b - half} {level} {b - half} {node_y[dest]} {b} {node_y[dest]}" fill="none" '
             f'stroke="{_BEST if is_best[arc] else _OTHER}" stroke-width="{0.7 + 4 * posteriors[arc]:.1f}">'
-            f"<title>graph cost {lattice.graph_cost[arc]:.2f}, acoustic cost {lattice.acoustic_cost[arc]:.2f}"
-            "</title></path>"
+            f"<title>graph cost {lattice.graph_cost[arc]:.2f}, "
+            f"acoustic cost {lattice.acoustic_cost[arc]:.2f}</title></path>"
         )
     shapes += [
         _text(x[node] + _BEND, level - 7, each) for node, level, each in zip(lattice.source, y, captions)

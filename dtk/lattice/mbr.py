@@ -1,4 +1,4 @@
-"""Minimum Bayes risk decoding with word confidences and times, by Xu, Povey, Mangu and Zhu's recursion (2011)."""
+"""Minimum Bayes risk decoding with word confidences and times (Xu, Povey, Mangu and Zhu, 2011)."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -19,7 +19,7 @@ _MATCH, _INSERT, _DELETE = range(3)
 
 
 class TimedWords(NamedTuple):
-    """A hypothesis. Times are expected frames, and are those of words only if each arc is one word or pause."""
+    """A hypothesis. Times are expected frames; they are the words' own only after `split_words`."""
 
     words: Array
     starts: Array

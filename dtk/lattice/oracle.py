@@ -26,8 +26,8 @@ def oracle_path(lattice: Lattice, reference: ArrayLike) -> Array:
 
 @kernel
 def _oracle_path(nodes: int, source: Array, dest: Array, word: Array, reference: Array) -> Array:
-    # errors[node, r] is for reference[r:] against the best way to the end, which takes arc choice[node, r] and
-    # goes on from reference[resume[node, r]:].
+    # errors[node, r] is for reference[r:] against the best way to the end, which takes arc choice[node, r]
+    # and goes on from reference[resume[node, r]:].
     size = len(reference)
     errors = np.empty((nodes, size + 1), np.int32)
     choice, resume = np.empty((nodes, size + 1), np.int32), np.empty((nodes, size + 1), np.int32)

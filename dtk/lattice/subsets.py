@@ -1,8 +1,8 @@
 """The subset construction behind `determinize`.
 
 A state is a set of elements: input nodes, each with the best path to it for the words read so far. The paths
-form a tree of traces. What they share, up to the state's root, is already on the output's arcs, and two states
-are one if the remainders have the same transition ids and relative costs.
+form a tree of traces. What they share, up to the state's root, is already on the output's arcs, and two
+states are one if the remainders have the same transition ids and relative costs.
 
 Reading a word leads to an entry state, whose single arc leads to its closure under wordless arcs, so that no
 closure is computed twice. States are expanded in the order of their earliest nodes, which is topological: the
@@ -68,7 +68,7 @@ def _settle(
     elements: Array,
     used: Any,
 ) -> int:
-    """Turn the queue into new elements and count them; when closing, just the nodes from which a word leaves."""
+    """Make elements of the queue and count them. Closing keeps just the nodes from which a word leaves."""
     count = place = 0
     while place < used.queued:
         path = best[queue[place]]
@@ -172,6 +172,7 @@ def build_subsets(
     acoustic_scale: float,
     cutoff: float,
     room: int,
+    counters: Array,  # one USED; numba would free a local array while its record was in use
 ) -> tuple[Array, Array, Array]:
     """The states, the arcs and their transition ids (reversed), or no states if `room` traces are too few.
 
@@ -180,13 +181,15 @@ def build_subsets(
     nodes = len(first) - 1
     traces, elements, frames = np.empty(room, TRACE), np.empty(room // 2, ELEMENT), np.empty(room, np.int32)
     states, output = np.empty(room // 8, STATE), np.empty(room // 4, OUTPUT_ARC)
-    best, queue, used = np.zeros(nodes, ELEMENT), np.empty(nodes, np.int32), np.zeros(1, USED)[0]
+    best, queue, used = np.zeros(nodes, ELEMENT), np.empty(nodes, np.int32), counters[0]
     groups, links = np.zeros(labels + 1, GROUP), np.empty(len(arcs), LINK)
     slots, ranks = np.zeros(room // 64, np.int32), np.zeros(2 * nodes, np.int32)  # lists that end at state 0
     for group in groups:
         group.last = -1
-    elements[0], states[0] = best[0], np.zeros(1, STATE)[0]
-    states[0].count = used.states = used.elements = used.traces = 1
+    elements[0] = best[0]
+    start = states[0]
+    start.first, start.root, start.time, start.rank, start.forward = 0, 0, 0, 0, 0.0
+    start.count = used.states = used.elements = used.traces = 1
     traces[0].mark, elements[0].arc = 0, -1
     for rank in range(2 * nodes - 1):
         number = ranks[rank]

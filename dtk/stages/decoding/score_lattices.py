@@ -41,8 +41,8 @@ def score_lattices(
 ) -> None:
     """Score lattices at each LM weight and insertion penalty, and keep the best.
 
-    FOLDER gets sweep.tsv, and the best setting's hyp.txt and score.json. Choose the setting on held-out speakers,
-    then give just that one for the test set.
+    FOLDER gets sweep.tsv, and the best setting's hyp.txt and score.json. Choose the setting on held-out
+    speakers, then give just that one for the test set.
 
         dtk score-lattices lang ark:dev/lat.ark data/dev/text dev
         dtk score-lattices --lm-weights=13 --penalties=0.5 lang ark:test/lat.ark data/test/text test

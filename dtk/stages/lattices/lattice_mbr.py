@@ -20,7 +20,7 @@ def lattice_mbr(
 ) -> None:
     """Write the word ids with the fewest expected errors, and optionally their confidences and times.
 
-    Times are a row (start, end) for each word, in frames; run lattice-split first to make them those of words.
+    Times are a row (start, end) for each word, in frames; they are exact only after lattice-split.
 
         dtk lattice-mbr --acoustic-scale=0.08 ark:lat.ark ark,t:words.txt ark,t:confidences.txt
     """

@@ -20,7 +20,7 @@ def lattice_nbest(
     scales: Scales = Scales(),
     job: Job = Job(),
 ) -> None:
-    """Write each lattice's best paths, as the linear lattices KEY-1, KEY-2, ..., and optionally their word ids.
+    """Write each lattice's best paths as lattices KEY-1, KEY-2, ..., and optionally their word ids.
 
     dtk lattice-nbest --n=5 ark:lat.ark ark:nbest.ark ark,t:words.txt
     """
