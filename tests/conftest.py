@@ -52,3 +52,10 @@ def shared():
     if not (folder / "kaldi").is_dir():
         pytest.skip("the real corpora and Kaldi's models are absent: set DTK_SHARED")
     return folder.resolve()
+
+
+@pytest.fixture(scope="session")
+def needs_slurm():
+    """Tests submit only to a Slurm that SLURM_CONF names."""
+    if not os.environ.get("SLURM_CONF") or not shutil.which("sbatch"):
+        pytest.skip("no Slurm for tests: start one with .ci/slurm, and set SLURM_CONF")

@@ -16,7 +16,7 @@ _FORMANT_GAINS = (1.0, 0.6, 0.3)
 _GLIDE = np.array([1, 2, 3, 4, 3, 2, 1]) / 16  # Formants move slowly, so neighbours colour each other.
 
 # A phone is a run of parts: (frames, F1, F2, F3, voicing, hiss, the hiss's centre frequency).
-PHONES = {
+PHONES: dict[str, list[tuple[float, ...]]] = {
     "SIL": [(12, 500, 1500, 2500, 0, 0, 4000)],
     "IY": [(14, 280, 2250, 2950, 1, 0, 4000)],
     "IH": [(9, 400, 1950, 2550, 1, 0, 4000)],
@@ -85,7 +85,7 @@ def synthesise(phones: Sequence[str], voice: Voice, snr: float, rng: np.random.G
 
 def _tracks(phones: Sequence[str], voice: Voice, rng: np.random.Generator) -> Array:
     """A row of targets for each frame. No two tokens of a phone are alike."""
-    parts = np.array([part for phone in phones for part in PHONES[phone]], float)
+    parts = np.array([part for phone in phones for part in PHONES[phone]], np.float64)
     accents = np.array([voice.accent[phone] for phone in phones for _ in PHONES[phone]])
     parts[:, 0] *= voice.pace
     parts[:, 1:4] *= accents * voice.scale

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dtk.core.errors import DtkError
-from dtk.graph.ngram import END, NgramModel
+from dtk.graph.ngram import END, Ngram, NgramModel
 from dtk.io.files import write_text
 from dtk.io.text import numbered_lines
 
@@ -35,7 +35,10 @@ def read_arpa(path: Path | str) -> NgramModel:
 
 
 def _read_sections(path: Path | str, lines: Iterator[tuple[int, str]]) -> tuple[NgramModel, dict[int, int]]:
-    log_probs, backoffs, declared, order = {}, {}, {}, 0
+    log_probs: dict[Ngram, float] = {}
+    backoffs: dict[Ngram, float] = {}
+    declared: dict[int, int] = {}
+    order = 0
     for number, line in lines:
         try:
             if line == "\\end\\":

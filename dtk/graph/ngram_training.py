@@ -114,7 +114,7 @@ def _by_history(ngrams: Iterable[Ngram]) -> dict[Ngram, list[Ngram]]:
 
 def prune_ngrams(model: NgramModel, threshold: float) -> NgramModel:
     """Relative-entropy pruning: each n-gram is judged as if it alone were removed."""
-    kept = {ngram for ngram in model.log_probs if len(ngram) == 1}
+    kept: set[Ngram] = {ngram for ngram in model.log_probs if len(ngram) == 1}
     for history, ngrams in _by_history(model.log_probs).items():
         if not history:
             continue

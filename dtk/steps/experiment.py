@@ -23,6 +23,7 @@ from dtk.core.options import command_line, keyword_defaults
 from dtk.core.shard import Shard
 from dtk.io.atomic import replacing
 from dtk.io.files import open_output
+from dtk.stages.ml.sum_stats import sum_stats
 from dtk.stages.utterances import Job
 from dtk.steps.cluster import Cluster
 from dtk.steps.console import Console, show_progress
@@ -64,9 +65,12 @@ class Experiment:
         """Accumulate statistics over all shards."""
         if self.cluster.cmd == "local":
             return self.file(name, function, *arguments, **options)
-        scratch = name if Path(name).parts[0] == SCRATCH else f"{SCRATCH}/{name}"
-        parts = self._array(scratch, function, arguments, options, str)
-        return self.file(name, _sum_stats, *parts)
+        output = self._path(name)
+        if not self._journal.is_done(name, digest := fingerprint(function, [*arguments, output], options)):
+            parts = self._array(name, function, arguments, options, str)
+            self._run(name, digest, sum_stats, [output, *(str(self.folder / part) for part in parts)], {})
+            self._journal.remove(parts)  # Each is as large as the sum.
+        return output
 
     def table(self, name: str, function: Stage, /, *arguments: object, **options: Any) -> str:
         """Write a table over all shards, and return its rspecifier, `scp:<folder>/<name>.scp`."""
@@ -75,7 +79,7 @@ class Experiment:
             self._call(name, function, [*arguments, _wspecifier(self._path(name))], options)
         else:
             parts = self._array(name, function, arguments, options, _wspecifier)
-            self.file(f"{name}.scp", _join_scripts, *(f"{part}.scp" for part in parts))
+            self.file(f"{name}.scp", _join_scripts, *(self.folder / f"{part}.scp" for part in parts))
         return f"scp:{self.folder / name}.scp"
 
     def copy(self, name: str, source: Path | str) -> Path:
@@ -103,9 +107,12 @@ class Experiment:
         self, name: str, function: Stage, arguments: Sequence[object], options: Mapping[str, Any]
     ) -> None:
         options = _with_job(function, options, num_threads=self.cluster.num_threads)
-        digest = fingerprint(function, arguments, options)
-        if self._journal.is_done(name, digest):
-            return
+        if not self._journal.is_done(name, digest := fingerprint(function, arguments, options)):
+            self._run(name, digest, function, arguments, options)
+
+    def _run(
+        self, name: str, digest: str, function: Stage, arguments: Sequence[object], options: Mapping[str, Any]
+    ) -> None:
         before, stage = self._journal.files_named(name), _stage_name(function)
         wall, cpu = time.perf_counter(), _cpu_seconds()
         show_progress(f"{self.folder.name}/{name}: {stage}")
@@ -120,8 +127,8 @@ class Experiment:
         arguments: Sequence[object],
         options: Mapping[str, Any],
         specifier: Callable[[Path], str],
-    ) -> list[Path]:
-        """Run the shards that are not done, and return every shard's output, `name.I`."""
+    ) -> list[str]:
+        """Run the shards that are not done, and return every shard's name, `name.I`."""
         count, stage, tasks = self.cluster.num_shards, _stage_name(function), {}
         parts = {index: f"{name}.{index}" for index in range(1, count + 1)}
         for index, part in parts.items():
@@ -135,7 +142,7 @@ class Experiment:
         for task in tasks.values():
             text = task.log.read_text(errors="replace")
             self._console.warn(re.findall(rf"^dtk {stage}: (skipped .*)", text, re.MULTILINE), task.log)
-        return [self.folder / part for part in parts.values()]
+        return list(parts.values())
 
 
 def _stage_name(function: Stage) -> str:
@@ -163,13 +170,6 @@ def _cpu_seconds() -> float:
     return time.process_time() + times.children_user + times.children_system
 
 
-def _sum_stats(*paths: Path) -> None:
-    from dtk.stages.ml.sum_stats import sum_stats
-
-    sum_stats(str(paths[-1]), *map(str, paths[:-1]))
-
-
-def _join_scripts(*paths: Path | str) -> None:
-    lines = [line for path in paths[:-1] for line in Path(path).read_bytes().splitlines(keepends=True)]
-    with open_output(str(paths[-1])) as output:
-        output.writelines(lines)
+def _join_scripts(*paths: Path) -> None:
+    with open_output(paths[-1]) as output:
+        output.writelines(path.read_bytes() for path in paths[:-1])

@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import stat
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -94,22 +95,21 @@ class Journal:
         self._records[name] = record = Record(name, stage, fingerprint, wall, cpu, files)
         self._file.write(json.dumps(asdict(record)).encode() + b"\n")
 
-    def remove_scratch(self) -> None:
-        """Delete the scratch files that tasks made and nobody has changed, and the folders left empty."""
-        for record in self._records.values():
+    def remove(self, names: Iterable[str]) -> None:
+        """Delete the files that these tasks made, unless somebody has changed them."""
+        for record in map(self._records.__getitem__, names):
             for path in record.files:
-                if Path(path).parts[0] == SCRATCH and self._is_intact(path, record):
+                if self._is_intact(path, record):
                     (self._folder / path).unlink()
-        made = {
-            parent
-            for record in self._records.values()
-            for path in record.files
-            for parent in Path(path).parents
-        }
-        for folder in sorted(made, reverse=True):
-            if folder.parts[:1] == (SCRATCH,):
-                with suppress(OSError):
-                    (self._folder / folder).rmdir()
+
+    def remove_scratch(self) -> None:
+        """Remove the scratch tasks' files, and the folders that are then empty."""
+        names = [name for name in self._records if name.startswith(f"{SCRATCH}/")]
+        self.remove(names)
+        paths = (Path(path) for name in names for path in self._records[name].files)
+        for folder in sorted({folder for path in paths for folder in path.parents[:-1]}, reverse=True):
+            with suppress(OSError):
+                (self._folder / folder).rmdir()
 
     def write_times(self) -> None:
         rows = (

@@ -23,10 +23,8 @@ FEATS = {f"u{number}": np.full((number + 1, 2), number, np.float32) for number i
 
 
 @pytest.fixture
-def slurm(tmp_path, monkeypatch):
+def slurm(needs_slurm, tmp_path, monkeypatch):
     """Two tasks with one retry, in a folder that holds feats.ark."""
-    if not os.environ.get("SLURM_CONF") or not shutil.which("sbatch"):
-        pytest.skip("no Slurm for tests: start one with .ci/slurm, and set SLURM_CONF")
     monkeypatch.chdir(tmp_path)
     write_table("ark,scp:feats.ark,feats.scp", FEATURES, FEATS.items())
     Path("slurm.conf").write_text("--retries=1\n")
