@@ -1,4 +1,4 @@
-"""Rescores a lattice only where its paths disagree, which on training speech is a small share of the frames."""
+"""Rescores a lattice only where its paths disagree, which in training is a small share of the frames."""
 
 from dataclasses import replace
 

@@ -1,11 +1,14 @@
-"""What the two discriminative accumulators share: reading labels and references, and writing statistics."""
+"""What the two discriminative accumulators share: their labels, their references and their report."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import numpy as np
+
+from dtk.core.arrays import Array
 from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.scores import Scores
 from dtk.core.stats import Stats
@@ -19,10 +22,13 @@ from dtk.hmm.lang import Lang
 from dtk.hmm.transitions import Transitions
 from dtk.io.codecs import INTS
 from dtk.io.fst import GRAPH
-from dtk.io.tables import lookup_table
+from dtk.io.tables import Lookup, lookup_table
+from dtk.models.files import read_model
+from dtk.models.model import Model
 
 log = logging.getLogger(__name__)
 LangOption = Annotated[Path | None, "The lang folder, for silence phones, phone names and word boundaries."]
+Utterances = Iterable[tuple[str, Array]]
 
 
 def read_labels(transitions: Transitions, folder: Path | None, settings: CriterionSettings) -> Labels:
@@ -41,32 +47,59 @@ def read_labels(transitions: Transitions, folder: Path | None, settings: Criteri
     return Labels(transitions, lang, read_pronunciations(Path(folder), lang))
 
 
+def read_ancestor(name: str | None, model: Model) -> Model:
+    """The named model, from which training has led to `model`; by default that model itself."""
+    if name is None:
+        return model
+    ancestor = read_model(name)
+    if not np.array_equal(ancestor.transitions.pdfs, model.transitions.pdfs):
+        raise DtkError(f"{name}: its transition ids are not those of the model being trained")
+    return ancestor
+
+
+class Alignments:
+    """References that are stored as alignments."""
+
+    def __init__(self, table: Lookup[Any], model: Model) -> None:
+        self._table, self._model = table, model
+
+    def noting(self, utterances: Utterances) -> Utterances:
+        """The features must pass through here before their references are asked for."""
+        return utterances
+
+    def reference(self, key: str, scores: Scores) -> Reference:
+        check_alignment(self._model.transitions, alignment := self._table.require(key))
+        if len(alignment) != scores.num_frames:
+            raise UnusableUtterance(
+                f"its alignment has {len(alignment)} frames, but its features {scores.num_frames}"
+            )
+        return Reference(alignment)
+
+
+class Transcripts(Alignments):
+    """References that are training graphs, each with its best path under the given model."""
+
+    def __init__(self, table: Lookup[Any], model: Model) -> None:
+        super().__init__(table, model)
+        self._aligner = Aligner(model.transitions, Forcing(beam=20.0, retry_beam=80.0))
+        self._waiting: dict[str, Array] = {}
+
+    def noting(self, utterances: Utterances) -> Utterances:
+        for key, feats in utterances:
+            self._waiting[key] = feats
+            yield key, feats
+
+    def reference(self, key: str, scores: Scores) -> Reference:
+        feats, graph = self._waiting.pop(key), self._table.require(key)
+        path = self._aligner.lattice(graph, self._model.score(feats))
+        return Reference(path.transitions, path.word, graph)
+
+
 @contextmanager
-def references(
-    rspecifier: str, transitions: Transitions, settings: CriterionSettings
-) -> Iterator[Callable[[str, Scores], Reference]]:
-    """A function from a key and its scores to its reference: a stored alignment, or a graph's best path."""
-    if settings.numerator == "graph":
-        aligner = Aligner(transitions, Forcing(beam=20.0, retry_beam=80.0))
-        with lookup_table(rspecifier, GRAPH) as graphs:
-
-            def aligned(key: str, scores: Scores) -> Reference:
-                path = aligner.lattice(graph := graphs.require(key), scores)
-                return Reference(path.transitions, path.word, graph)
-
-            yield aligned
-        return
-    with lookup_table(rspecifier, INTS) as alignments:
-
-        def stored(key: str, scores: Scores) -> Reference:
-            check_alignment(transitions, alignment := alignments.require(key))
-            if len(alignment) != scores.num_frames:
-                raise UnusableUtterance(
-                    f"its alignment has {len(alignment)} frames, but its features {scores.num_frames}"
-                )
-            return Reference(alignment)
-
-        yield stored
+def open_references(rspecifier: str, model: Model, settings: CriterionSettings) -> Iterator[Alignments]:
+    kind, codec = (Transcripts, GRAPH) if settings.numerator == "graph" else (Alignments, INTS)
+    with lookup_table(rspecifier, codec) as table:  # type: ignore[misc]
+        yield kind(table, model)
 
 
 def report(stats: Stats, settings: CriterionSettings) -> None:

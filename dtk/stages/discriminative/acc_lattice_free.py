@@ -12,7 +12,13 @@ from dtk.io.stats import write_stats
 from dtk.io.tables import read_table
 from dtk.models.files import read_model
 from dtk.stages.accumulation import Contribution, gather_stats
-from dtk.stages.discriminative._supervision import LangOption, read_labels, references, report
+from dtk.stages.discriminative._supervision import (
+    LangOption,
+    open_references,
+    read_ancestor,
+    read_labels,
+    report,
+)
 from dtk.stages.feature_settings import check_features
 from dtk.stages.utterances import Job
 
@@ -28,6 +34,9 @@ def acc_lattice_free(
     *,
     settings: CriterionSettings = CriterionSettings(),
     lang: LangOption = None,
+    align_model: Annotated[
+        str | None, "With --numerator=graph: measure accuracy against this model's best paths."
+    ] = None,
     min_post: Annotated[float, "Leave smaller denominator weights out of the statistics."] = 3e-4,
     job: Job = Job(),
 ) -> None:
@@ -47,13 +56,13 @@ def acc_lattice_free(
             f"{den_graph}: every arc needs a transition id of {model}; make-phone-graph makes such graphs"
         )
     criterion = GraphCriterion(graph, labels, settings, min_post)
-    with references(ali_rspec, scorer.transitions, settings) as reference:
+    with open_references(ali_rspec, read_ancestor(align_model, scorer), settings) as references:
 
         def work(batch: dict[str, Scores], skip: Callable[[str, object], None]) -> dict[str, Contribution]:
             supervised, contributions = {}, {}
             for key, scores in batch.items():
                 try:
-                    supervised[key] = criterion.supervised(scores, reference(key, scores))
+                    supervised[key] = criterion.supervised(scores, references.reference(key, scores))
                 except UnusableUtterance as cause:
                     skip(key, cause)
             for key, (sides, totals) in zip(supervised, criterion.weigh(list(supervised.values()))):
@@ -63,7 +72,8 @@ def acc_lattice_free(
                     skip(key, "no path of the denominator graph fits it")
             return contributions
 
-        stats = gather_stats(scorer, work, read_table(feats_rspec, FEATURES, job.shard), job, _BATCH_FRAMES)
+        utterances = references.noting(read_table(feats_rspec, FEATURES, job.shard))
+        stats = gather_stats(scorer, work, utterances, job, _BATCH_FRAMES)
     for side in stats.sides.keys() - {"ml"}:
         stats.sides[side].transitions[:] = 0  # The sums know pdfs, not transitions.
     report(stats, settings)
