@@ -11,11 +11,13 @@ from dtk.core.errors import DtkError
 from dtk.core.graph import Graph
 from dtk.graph.expansion import HmmExpander, add_self_loops
 from dtk.graph.network import Network
-from dtk.graph.reduction import remove_local_epsilons, spread_weights
+from dtk.graph.reduction import merge_states, remove_local_epsilons, spread_weights
 from dtk.hmm.lang import Lang
 from dtk.hmm.transitions import Transitions
 from dtk.hmm.tree import Tree
 from dtk.io.fst import read_graph, write_graph
+
+_COST_STEP = 1 / 1024  # OpenFst's tolerance, within which determinization has already rounded.
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,7 @@ def decoding_graph(
     if lg.start < 0:
         raise DtkError("the grammar has no sentence that the lexicon can say")
     _determinize(lg)
-    kaldifst.minimize_encoded(lg)
-    lg = _to_fst(spread_weights(_to_network(lg)).graphs()[0])
+    lg = _to_fst(spread_weights(merge_states(_to_network(lg), step=_COST_STEP)).graphs()[0])
     clg, meanings = kaldifst.compose_context(lang.disambig, tree.width, tree.centre, lg)
 
     # A label of CLG is a phone in its window, a disambiguation symbol (as one number up to 0), or epsilon.
@@ -70,9 +71,8 @@ def decoding_graph(
     _determinize(hclg)
     net = _to_network(hclg)
     net = replace(net, ilabel=np.where(net.ilabel > transitions.num_ids, 0, net.ilabel))
-    hclg = _to_fst(remove_local_epsilons(net).graphs()[0])
-    kaldifst.minimize_encoded(hclg)
-    net = add_self_loops(remove_local_epsilons(_to_network(hclg)), transitions, epsilons=True)
+    net = remove_local_epsilons(merge_states(remove_local_epsilons(net), step=_COST_STEP))
+    net = add_self_loops(net, transitions, epsilons=True)
     return replace(net, cost=net.cost + transitions.costs(0, scales.self_loop_scale)[net.ilabel]).graphs()[0]
 
 

@@ -11,7 +11,7 @@ from dtk.core.graph import Graph
 from dtk.graph.expansion import HmmExpander, add_context, add_self_loops, context_needs, tree_windows
 from dtk.graph.hclg import TransitionScales
 from dtk.graph.network import Network, join
-from dtk.graph.reduction import merge_states
+from dtk.graph.reduction import smallest_acceptor
 from dtk.hmm.lang import Lang
 from dtk.hmm.transitions import Transitions
 from dtk.hmm.tree import Tree
@@ -38,8 +38,18 @@ class PhoneCounts:
         np.add.at(self.ids, alignment, 1.0)
 
 
-def phone_graph(counts: PhoneCounts, tree: Tree, scales: TransitionScales = TransitionScales()) -> Graph:
-    """An acceptor of transition ids with no epsilons. With both scales at 1, its paths' probabilities sum to 1."""
+def phone_graph(
+    counts: PhoneCounts,
+    tree: Tree,
+    scales: TransitionScales = TransitionScales(),
+    weigh_positions: bool = False,
+) -> Graph:
+    """An acceptor of transition ids with no epsilons.
+
+    A triphone has an HMM for each answer of the tree to its places in words. They are equally likely, and
+    together have the n-gram's probability on average over left neighbours. With `weigh_positions` they
+    follow the alignments and have it exactly, but far fewer states can merge.
+    """
     if not counts.ngrams:
         raise DtkError("there are no alignments to count phones in")
     lang, transitions = counts.lang, counts.transitions
@@ -47,13 +57,16 @@ def phone_graph(counts: PhoneCounts, tree: Tree, scales: TransitionScales = Tran
     needs = np.zeros((2, len(lang.base_phones)), bool)
     np.logical_or.at(needs.T, lang.base_phones, context_needs(tree, lang.topology.phones).T)
     net, triphones = add_context(_ngram_network(counts.ngrams), needs)
+    _, pairs = np.unique(triphones[:, 1] * len(lang.base_phones) + triphones[:, 2], return_inverse=True)
     arcs, triphones, shares = _variants(counts, tree, triphones)
+    if not weigh_positions:
+        shares = np.bincount(pairs)[pairs[arcs]] / np.bincount(pairs[arcs])[pairs[arcs]]
     # With costs as late as possible, HMMs that start alike can merge; and those that end alike still can.
     net = _paid_early(net).with_arcs(arcs)
     net = replace(net, cost=net.cost - np.log(shares))
     net = expander.expand(net, tree_windows(tree, triphones), cost_on_exit=True)
     net = replace(net, ilabel=_representatives(counts)[net.ilabel])
-    net = _merged(add_self_loops(_merged(net), transitions))
+    net = smallest_acceptor(add_self_loops(smallest_acceptor(net), transitions))
     costs = transitions.costs(scales.transition_scale, scales.self_loop_scale)
     return replace(net, cost=net.cost + costs[net.ilabel]).graphs()[0]
 
@@ -104,6 +117,7 @@ def _variants(counts: PhoneCounts, tree: Tree, triphones: Array) -> tuple[Array,
         if column != 1:
             first, second = variants[:, column // 2], variants[:, column // 2 + 1]
             fits = (closes[first] == opens[second]) | (variants[:, column] == 0)
+            fits |= np.bincount(arcs, fits)[arcs] == 0  # The n-gram may allow what no word does.
             arcs, variants, shares = arcs[fits], variants[fits], shares[fits]
     hmms = arcs
     num_classes = np.zeros(len(places), int)
@@ -131,11 +145,3 @@ def _representatives(counts: PhoneCounts) -> Array:
     chosen[by_use + 1] = by_use[firsts][kind.ravel()] + 1
     first_ids, rows = transitions.first_ids, transitions.rows
     return np.arange(len(rows)) - first_ids[rows] + first_ids[chosen[rows]]
-
-
-def _merged(net: Network) -> Network:
-    while True:
-        smaller = merge_states(merge_states(net, by_past=True), by_past=False)
-        if smaller.num_states == net.num_states:
-            return smaller
-        net = smaller

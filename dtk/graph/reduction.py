@@ -7,7 +7,6 @@ import numpy as np
 from dtk.core.arrays import Array
 from dtk.graph.network import Network, distinct
 
-_COST_STEP = 1e-6  # Costs that round to the same multiple count as equal.
 _PUSH_ROUNDS = 200
 _PUSH_TOLERANCE = 1e-3
 
@@ -60,33 +59,43 @@ def spread_weights(net: Network) -> Network:
     return replace(net, cost=net.cost + logs[net.source] - logs[net.dest], final=net.final + logs)
 
 
-def merge_states(net: Network, by_past: bool) -> Network:
-    """Merge the states of an acceptor that have the same future, or the same past. Probabilities add."""
+def merge_states(net: Network, by_past: bool = False, step: float = 1e-6) -> Network:
+    """Merge the states that have the same future, or the same past. Costs are compared in whole steps."""
     near, far = (net.dest, net.source) if by_past else (net.source, net.dest)
     ends = np.isin(np.arange(net.num_states), net.starts) if by_past else np.minimum(net.final, 1e9)
-    arc_codes = _scrambled(_scrambled(net.ilabel) + _rounded(net.cost))
-    # Each round, a state's code takes in its neighbours'. It stops when no further states are told apart.
-    codes, count = _scrambled(_rounded(ends)), 0
-    while True:
+    labels = _scrambled(_scrambled(net.ilabel) + net.olabel.astype(np.uint64))
+    arc_codes = _scrambled(labels + _rounded(net.cost / step))
+    # Each round, a state's hash takes in its neighbours', until no further states are told apart.
+    codes, previous = _scrambled(_rounded(ends / step)), 0
+    while (count := len(distinct(codes))) > previous:
+        previous = count
         np.add.at(codes, near, _scrambled(arc_codes + codes[far]))
         codes = _scrambled(codes)
-        previous, count = count, len(distinct(codes))
-        if count == previous:
-            break
     _, kept, classes = np.unique(codes, return_index=True, return_inverse=True)
-    final = net.final[kept]
-    if by_past:
-        final = _total_costs(classes, net.final)
-    net = net.with_arcs(kept[classes[near]] == near)
-    source, dest = classes[net.source], classes[net.dest]
-    merged = replace(
-        net, source=source, dest=dest, final=final, starts=classes[net.starts], owner=net.owner[kept]
-    )
-    keys = (source * np.int64(count) + dest) * (net.ilabel.max() + 1) + net.ilabel
+    into = kept[classes]
+    final = _total_costs(classes, net.final)[classes] if by_past else net.final
+    net = net.with_arcs(into[near] == near)
+    merged = replace(net, source=into[net.source], dest=into[net.dest], final=final, starts=into[net.starts])
+    return merged.with_states(np.sort(kept))
+
+
+def smallest_acceptor(net: Network) -> Network:
+    """Merge states by past and by future in turn, adding probabilities. Either may be the better to start with."""
+
+    def merged(net: Network, by_past: bool) -> Network:
+        sizes = [0, 0]
+        while net.num_states != sizes[-2]:
+            sizes.append(net.num_states)
+            net, by_past = _add_parallel_arcs(merge_states(net, by_past)), not by_past
+        return net
+
+    return min(merged(net, True), merged(net, False), key=lambda each: len(each.dest))
+
+
+def _add_parallel_arcs(net: Network) -> Network:
+    keys = (net.source * np.int64(net.num_states) + net.dest) * (net.ilabel.max() + 1) + net.ilabel
     _, firsts, parallel = np.unique(keys, return_index=True, return_inverse=True)
-    return replace(merged.with_arcs(firsts), cost=_total_costs(parallel, net.cost)).with_states(
-        np.argsort(kept)
-    )
+    return replace(net.with_arcs(firsts), cost=_total_costs(parallel, net.cost))
 
 
 def _total_costs(groups: Array, costs: Array) -> Array:
@@ -95,12 +104,14 @@ def _total_costs(groups: Array, costs: Array) -> Array:
 
 
 def _rounded(costs: Array) -> Array:
-    return np.round(costs / _COST_STEP).astype(np.int64).astype(np.uint64)
+    return np.round(costs).astype(np.int64).astype(np.uint64)
 
 
 def _scrambled(values: Array) -> Array:
     """A 64-bit hash of each value."""
-    values = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    values = values.astype(np.uint64)
+    values += np.uint64(0x9E3779B97F4A7C15)
     for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        values = (values ^ (values >> np.uint64(30))) * np.uint64(multiplier)
+        values ^= values >> np.uint64(30)
+        values *= np.uint64(multiplier)
     return values ^ (values >> np.uint64(31))

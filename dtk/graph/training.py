@@ -8,8 +8,8 @@ import numpy as np
 from dtk.core.arrays import Array, offsets_of, spans
 from dtk.core.errors import DtkError
 from dtk.core.graph import Graph
-from dtk.graph.expansion import HmmExpander, add_context, add_self_loops, context_needs, tree_windows
 from dtk.graph.dictionary import MAX_PHONES
+from dtk.graph.expansion import HmmExpander, add_context, add_self_loops, context_needs, tree_windows
 from dtk.graph.network import Network, distinct, join
 from dtk.hmm.lang import Lang
 from dtk.hmm.transitions import Transitions

@@ -110,7 +110,7 @@ class Transitions:
         reader.expect("<TransitionModel>")
         topology = Topology.read(reader)
         reader.expect("<Triples>")
-        triples = [reader.int() for _ in range(3 * reader.int())]
+        triples = _read_numbers(reader, 3 * reader.int())
         reader.expect("</Triples>")
         reader.expect("<LogProbs>")
         log_probs = reader.vector()
@@ -147,6 +147,16 @@ def read_transitions(model_name: Name) -> Transitions:
     """The section with which every model file starts."""
     with reading(model_name) as reader:
         return Transitions.read(reader)
+
+
+def _read_numbers(reader: Reader, count: int) -> ArrayLike:
+    """Single integers, one after another. In binary each follows its size."""
+    if not reader.binary:
+        return [reader.int() for _ in range(count)]
+    numbers = reader.array([("size", "i1"), ("value", "<i4")], count)
+    if np.any(numbers["size"] != 4):
+        raise reader.error("expected the triples of a transition model")
+    return numbers["value"]
 
 
 def _row_keys(phones: Array, hmm_states: Array, pdfs: Array) -> Array:

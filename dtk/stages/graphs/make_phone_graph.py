@@ -25,6 +25,9 @@ def make_phone_graph(
     fst: str,
     *,
     order: Annotated[int, "The order of the phone n-gram."] = 2,
+    weigh_positions: Annotated[
+        bool, "Weigh a phone's places in words by their counts: a larger graph."
+    ] = False,
     scales: TransitionScales = TransitionScales(),
     job: Job = Job(),
 ) -> None:
@@ -40,6 +43,6 @@ def make_phone_graph(
 
     for _, (alignment, phones) in each_utterance(split, read_table(ali_rspec, INTS, job.shard), job):
         counts.add(alignment, phones)
-    graph = phone_graph(counts, context, scales)
+    graph = phone_graph(counts, context, scales, weigh_positions)
     write_graph(fst, graph)
     log.info("%d states, %d arcs", graph.num_states, graph.num_arcs)
