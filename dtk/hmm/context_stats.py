@@ -22,19 +22,17 @@ class ContextStats:
     @classmethod
     def of(cls, events: Array, feats: Array) -> "ContextStats":
         """From an event for each frame."""
-        dim = feats.shape[1]
-        moments = np.ones((len(feats), 2 * dim + 1))
-        moments[:, :dim] = feats
-        np.square(moments[:, :dim], out=moments[:, dim:-1])
-        return cls.pooled(events, moments)
+        values = feats.astype(np.float64)
+        return cls.pooled(events, values, np.square(values), np.ones((len(values), 1)))
 
     @classmethod
-    def pooled(cls, events: Array, sums: Array) -> "ContextStats":
-        """From events that may repeat."""
+    def pooled(cls, events: Array, *columns: Array) -> "ContextStats":
+        """From events that may repeat, and their sums in one or more blocks of columns."""
         codes = np.ravel_multi_index(tuple(events.T + 1), events.max(axis=0) + 2)
         _, firsts, groups = np.unique(codes, return_index=True, return_inverse=True)
         rows = np.arange(len(codes))
-        return cls(events[firsts], group_sums(sums, rows, groups, np.ones(len(rows)), len(firsts)))
+        sums = [group_sums(block, rows, groups, np.ones(len(rows)), len(firsts)) for block in columns]
+        return cls(events[firsts], np.hstack(sums))
 
     @classmethod
     def joined(cls, parts: Sequence["ContextStats"]) -> "ContextStats":

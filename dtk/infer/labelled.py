@@ -19,12 +19,16 @@ class Labelled:
     def scored_feats(self) -> Array:
         return self.feats if self.posterior_feats is None else self.posterior_feats
 
-    def subsampled(self, step: int) -> "Labelled":
-        """One frame in every `step`, which stands for them all."""
-        kept = self.weights.selected(self.weights.frame % step == 0)
-        weights = Weights(kept.frame // step, kept.transition, kept.value * step)
-        other = self.posterior_feats
-        return Labelled(self.feats[::step], weights, None if other is None else other[::step])
+    def thinned(self, step: int) -> "Labelled":
+        """Only the frames that have weight, and of every `step` frames one, which stands for them all."""
+        kept = (
+            self.weights if step == 1 else self.weights.selected(self.weights.frame % step == 0).scaled(step)
+        )
+        used = np.zeros(len(self.feats), bool)
+        used[kept.frame] = True
+        weights = Weights(used.cumsum()[kept.frame] - 1, kept.transition, kept.value)
+        other = None if self.posterior_feats is None else self.posterior_feats.compress(used, axis=0)
+        return Labelled(self.feats.compress(used, axis=0), weights, other)
 
     @classmethod
     def joined(cls, parts: Sequence["Labelled"]) -> "Labelled":
@@ -35,14 +39,14 @@ class Labelled:
         return cls(feats, weights, np.concatenate([part.scored_feats for part in parts], dtype=np.float32))
 
 
-def in_batches(utterances: Iterable[Labelled], frames: int = 2**15) -> Iterator[Labelled]:
-    """The utterances joined end to end, about this many frames at a time."""
+def in_batches(utterances: Iterable[Labelled], frames: int = 2**13, step: int = 1) -> Iterator[Labelled]:
+    """The utterances, `thinned`, joined end to end, about this many frames at a time."""
     batch, size = [], 0
     for utterance in utterances:
-        batch.append(utterance)
-        size += len(utterance.feats)
+        batch.append(utterance.thinned(step))
+        size += len(batch[-1].feats)
         if size >= frames:
             yield Labelled.joined(batch)
             batch, size = [], 0
-    if batch:
+    if size:
         yield Labelled.joined(batch)

@@ -22,10 +22,8 @@ class LdaStats:
         extended = np.ones((len(feats), feats.shape[1] + 1))
         extended[:, :-1] = feats
         sums = group_sums(extended, frames, classes, values, num_classes)
-        totals = np.bincount(frames, values, len(feats))
-        weighted = extended[totals > 0]
-        weighted *= np.sqrt(totals[totals > 0, None])
-        return cls(sums, (weighted.T @ weighted)[:-1, :-1])
+        extended *= np.sqrt(np.bincount(frames, values, len(feats)))[:, None]
+        return cls(sums, (extended.T @ extended)[:-1, :-1])
 
     def __add__(self, other: "LdaStats") -> "LdaStats":
         return LdaStats(self.classes + other.classes, self.scatter + other.scatter)

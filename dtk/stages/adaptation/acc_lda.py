@@ -40,7 +40,7 @@ def acc_lda(
         pdfs = transitions.pdfs[weights.transition]
         return LdaStats.of(batch.feats, weights.frame, pdfs, weights.value, transitions.num_pdfs)
 
-    batches = in_batches(labelled_utterances(feats_rspecifier, labels, job), 2**13)
+    batches = in_batches(labelled_utterances(feats_rspecifier, labels, job), 2**12)
     parts = in_order(work, batches, job.num_threads)
     first = next(parts, None)
     matrices = lda_matrices(sum(parts, first)) if first else {}

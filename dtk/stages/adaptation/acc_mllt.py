@@ -56,7 +56,7 @@ def acc_mllt(
         return mllt_stats(batch.feats, (frames[kept], gaussians[kept], values[kept]), means, variances)
 
     utterances = labelled_utterances(feats_rspecifier, labels, job, hmm.mixtures.family.check)
-    batches = in_batches((each.subsampled(subsample) for each in utterances), 2**17)
+    batches = in_batches(utterances, 2**16, subsample)
     parts = in_order(work, batches, job.num_threads)
     first = next(parts, None)
     matrices = mllt_matrices(sum(parts, first)) if first else {}
