@@ -1,5 +1,6 @@
 """Speed and volume changes, which are listed in a table and applied as features are computed."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -74,3 +75,8 @@ def _copy_at(data: DataFolder, speed: float, volumes: tuple[float, float], seed:
         },
         extras=extras,
     )
+
+
+def original_speaker(name: str) -> str:
+    """The speaker of whom `name` may be a perturbed copy."""
+    return re.sub(r"^sp[\d.]+-", "", name)

@@ -84,10 +84,18 @@ class Experiment:
 
     def copy(self, name: str, source: Path | str) -> Path:
         """Copy a file. It is never skipped, so that make sees a new date on a step's last output."""
+
+        def write(path: Path) -> None:
+            with open(source, "rb") as original, replacing(path) as output:
+                shutil.copyfileobj(original, output)
+
+        return self.write(name, write)
+
+    def write(self, name: str, write: Callable[[Path], None]) -> Path:
+        """Make a file from what is in memory, every time."""
         path = self._path(name)
         before = self._journal.files_named(name)
-        with open(source, "rb") as original, replacing(path) as output:
-            shutil.copyfileobj(original, output)
+        write(path)
         self._journal.add(name, "copy", "", before, 0, 0)
         return path
 

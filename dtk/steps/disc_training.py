@@ -1,0 +1,119 @@
+"""Discriminative training over files: make the competitors, then accumulate, sum and update."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from dtk.core.errors import DtkError
+from dtk.core.stats import Stats
+from dtk.criteria.settings import CriterionSettings
+from dtk.graph.ngram_training import NgramSettings
+from dtk.infer.search import Beams
+from dtk.io.stats import read_stats
+from dtk.models.files import read_hmm, write_model
+from dtk.models.hmm import Hmm
+from dtk.models.recogniser import Decoding
+from dtk.stages.decoding.latgen import latgen
+from dtk.stages.discriminative.acc_disc import acc_disc
+from dtk.stages.discriminative.acc_lattice_free import acc_lattice_free
+from dtk.stages.graphs.make_phone_graph import make_phone_graph
+from dtk.stages.graphs.train_lm import train_lm
+from dtk.steps.recognition import decoding_graph
+from dtk.steps.system import System
+from dtk.steps.workbench import Aligned, Workbench
+from dtk.update.ascent import Ascent, ascend
+from dtk.update.ebw import Ebw
+
+
+@dataclass(frozen=True)
+class Competitors:
+    denominator: Annotated[Literal["phones", "words"], "Every phone sequence, or word lattices."] = "phones"
+    lm_order: Annotated[
+        int | None, "Order of their n-gram, from 0; by default 2 for phones, 1 for words."
+    ] = None
+    lm_prune: Annotated[float, "For words: prune the n-gram by this relative loss of perplexity."] = 0.0
+    beams: Beams = Beams(max_active=5000)
+    lattice_beam: Annotated[float, "For words: keep the paths within this of the best."] = 7.0
+    regenerate_every: Annotated[
+        int, "For words: make new lattices after this many iterations; 0 for never."
+    ] = 0
+
+    def __post_init__(self) -> None:
+        if self.regenerate_every < 0:
+            raise DtkError("--regenerate-every cannot be negative")
+
+
+@dataclass(frozen=True)
+class Discrimination:
+    objective: CriterionSettings = CriterionSettings(criterion="bmmi")
+    competitors: Competitors = Competitors()
+    ascent: Ascent = Ascent(num_iters=8, ebw=Ebw(update_flags="m"))
+
+
+def iterations(
+    bench: Workbench, system: System, start: Aligned, settings: Discrimination
+) -> Iterator[dict[str, Any]]:
+    """Write 0.mdl, the parent's, and then each better model, and yield a row of figures for each."""
+    run, tries, ascent = bench.run, count(), settings.ascent
+    smoothing = {"model": "none", "ml": "ml", "mmi": "mmi"}[ascent.ebw.smooth_to]
+    settings = replace(settings, objective=replace(settings.objective, priors=smoothing))  # type: ignore[arg-type]
+    span = settings.competitors.denominator == "words" and settings.competitors.regenerate_every
+    model, done = read_hmm(system.model), 0
+    while True:
+        accumulate = _accumulator(bench, system, start, settings, done)
+        paths: dict[str, Path] = {}
+
+        def evaluate(tried: Hmm, accumulate: Any = accumulate, paths: Any = paths) -> Stats:
+            name = bench.name(f"try{next(tries)}")
+            paths[tried.fingerprint] = path = run.write(f"{name}.mdl", lambda path: write_model(path, tried))
+            return read_stats(accumulate(f"{name}.stats", path), tried.fingerprint)
+
+        steps = min(span or ascent.num_iters, ascent.num_iters - done)
+        for step in ascend(model, evaluate, replace(ascent, num_iters=steps)):
+            if step.number or not done:
+                path = run.copy(f"{done + step.number}.mdl", paths[step.model.fingerprint])
+                system = replace(system, model=path)
+                yield {
+                    "iteration": done + step.number,
+                    "objective": step.objective,
+                    "backoffs": step.backoffs,
+                }
+        model, done = step.model, done + step.number
+        if step.number < steps or done == ascent.num_iters:
+            return
+
+
+def _accumulator(
+    bench: Workbench, system: System, start: Aligned, settings: Discrimination, number: int
+) -> Callable[[str, Path], Path]:
+    """Make the competitors with the system's model, and return what gathers any model's statistics on them."""
+    run, criterion, competitors = bench.run, settings.objective, settings.competitors
+    references = start.graphs if criterion.numerator == "graph" else start.ali
+    options: dict[str, Any] = {"settings": criterion, "lang": system.lang}
+    stage: Callable[..., None]
+    rivals: Path | str
+    if competitors.denominator == "phones":
+        if "t" in settings.ascent.ebw.update_flags:
+            raise DtkError("transitions can be trained only with --denominator=words")
+        inputs, order = (system.lang, system.tree, system.model, start.ali), competitors.lm_order
+        rivals = run.file(
+            bench.name("den.fst"), make_phone_graph, *inputs, order=2 if order is None else order
+        )
+        stage = acc_lattice_free
+    else:
+        weak = NgramSettings(
+            1 if competitors.lm_order is None else competitors.lm_order, prune=competitors.lm_prune
+        )
+        arpa = run.file(bench.name("den.arpa"), train_lm, bench.file("text"), settings=weak, lang=system.lang)
+        graph = decoding_graph(bench, system, arpa, bench.name(f"den{number}.fst"))
+        search = {
+            "decoding": Decoding(competitors.beams, criterion.acoustic_scale),
+            "lattice_beam": competitors.lattice_beam,
+        }
+        rivals = run.table(bench.name(f"den{number}-lat"), latgen, system.model, graph, start.feats, **search)
+        stage = acc_disc
+        if "t" in settings.ascent.ebw.update_flags:
+            options["lattice_model"] = str(system.model)
+    return lambda name, model: run.stats(name, stage, model, start.feats, references, rivals, **options)

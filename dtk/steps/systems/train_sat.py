@@ -1,0 +1,48 @@
+from dataclasses import replace
+from pathlib import Path
+
+from dtk.stages.adaptation.acc_alignment_model import acc_alignment_model
+from dtk.stages.ml.update_ml import update_ml
+from dtk.steps.cluster import Cluster
+from dtk.steps.experiment import Experiment
+from dtk.steps.ml_training import Size, Trainer
+from dtk.steps.system import OtherLang, System
+from dtk.steps.workbench import Workbench, aligned
+from dtk.update.ml import Ml
+
+_FMLLR_ITERS = (2, 4, 6, 10)
+
+
+def train_sat(
+    data: Path,
+    parent: Path,
+    folder: Path,
+    *,
+    size: Size = Size(),
+    lang: OtherLang = None,
+    cluster: Cluster = Cluster(),
+) -> None:
+    """Train speaker-adapted triphones (fMLLR) on the features of a parent model folder.
+
+    dtk train-sat data/train exp/lda exp/sat
+    """
+    system = System.read(parent, lang)
+    with Experiment(folder, cluster) as run:
+        bench = Workbench(run, data)
+        start = aligned(bench, system)
+        size = size.chosen(start.plain)
+        feats = (
+            start.feats if system.alignment_model else bench.adapted("fmllr0", system, start.plain, start.ali)
+        )
+        trainer = Trainer.with_new_tree(bench, system, feats, start.ali, size.num_leaves)
+        for number in trainer.passes(size.num_iters, size.num_gauss):
+            if number in _FMLLR_ITERS:
+                inputs = f"fmllr{number}", trainer.system, start.plain, trainer.ali
+                trainer.feats = bench.adapted(*inputs, posterior_feats=trainer.feats)
+        inputs = trainer.model, trainer.feats, start.plain, trainer.ali
+        stats = run.stats(bench.name("plain.stats"), acc_alignment_model, *inputs)
+        plain = run.file(
+            bench.name("plain.mdl"), update_ml, trainer.model, stats, settings=Ml(update_flags="mv")
+        )
+        trainer.system = replace(trainer.system, alignment_model=plain)
+        trainer.save()

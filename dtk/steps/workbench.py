@@ -1,0 +1,68 @@
+"""A data folder's features and alignments under a system, with speaker adaptation where it has that."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dtk.core.errors import DtkError
+from dtk.stages.adaptation.est_fmllr import est_fmllr
+from dtk.stages.features.prepare_feats import prepare_feats
+from dtk.stages.graphs.compile_train_graphs import compile_train_graphs
+from dtk.stages.ml.align import align
+from dtk.steps.experiment import Experiment
+from dtk.steps.system import System
+
+
+@dataclass(frozen=True)
+class Workbench:
+    """Runs stages on one data folder, with their results under `work/<prefix>`."""
+
+    run: Experiment
+    data: Path
+    prefix: str = ""
+
+    def name(self, name: str) -> str:
+        return f"work/{self.prefix}{name}"
+
+    def file(self, name: str) -> Path:
+        if not (path := Path(self.data).absolute() / name).exists():
+            advice = "; make-features writes it" if name == "feats.scp" else ""
+            raise DtkError(f"{path}: no such file{advice}")
+        return path
+
+    def features(self, name: str, system: System, speaker_transforms: str | None = None) -> str:
+        inputs = self.name(name), prepare_feats, f"scp:{self.file('feats.scp')}"
+        transforms = {"transform": system.transform, "speaker_transforms": speaker_transforms}
+        return self.run.table(*inputs, utt2spk=self.file("utt2spk"), pipeline=system.pipeline, **transforms)
+
+    def graphs(self, name: str, system: System) -> str:
+        inputs = system.lang, system.tree, system.model, self.file("text")
+        return self.run.table(self.name(name), compile_train_graphs, *inputs)
+
+    def align(self, name: str, model: Path, graphs: str, feats: str) -> str:
+        return self.run.table(self.name(name), align, model, graphs, feats)
+
+    def adapted(self, name: str, system: System, plain: str, posteriors: str, **options: Any) -> str:
+        """Features with each speaker's fMLLR transform. `options` say what the posteriors are of."""
+        inputs = self.name(f"{name}-trans"), est_fmllr, system.adapting_model, plain, posteriors
+        transforms = self.run.table(*inputs, utt2spk=str(self.file("utt2spk")), lang=system.lang, **options)
+        return self.features(name, system, transforms)
+
+
+@dataclass(frozen=True)
+class Aligned:
+    plain: str  # the features before speaker adaptation
+    feats: str  # those that the model scores
+    graphs: str
+    ali: str
+
+
+def aligned(bench: Workbench, system: System) -> Aligned:
+    feats = plain = bench.features("feats", system)
+    graphs = bench.graphs("graphs", system)
+    if system.alignment_model:
+        ali = bench.align("plain-ali", system.alignment_model, graphs, plain)
+        feats = bench.adapted("rough", system, plain, ali, posterior_model=str(system.alignment_model))
+        ali = bench.align("rough-ali", system.adapting_model, graphs, feats)
+        feats = bench.adapted("adapted", system, plain, ali, posterior_feats=feats)
+    return Aligned(plain, feats, graphs, bench.align("ali", system.model, graphs, feats))

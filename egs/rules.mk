@@ -1,0 +1,89 @@
+# The rules that the speech recipes share. A recipe's Makefile sets these and includes this file:
+#
+#   SYSTEMS        the rows of its table. NAME is trained by `dtk train-NAME` from PARENT.NAME, and
+#                  NAME_SOMETHING by `dtk train-disc` from NAME. The row `final` repeats the system FINAL.
+#   PREPARE        the command that writes $(DATA)/train, $(DATA)/test and $(DATA)/lexicon.txt
+#   LM_OPTIONS     if the corpus brings no $(DATA)/lm.arpa, how to train one
+#
+# Options come from conf/NAME.conf in the recipe's folder, or else in the top one; for NAME_SOMETHING, also
+# from SOMETHING.conf. Settings are chosen on a second set of systems under $(EXP)/tuning, which have not
+# heard the held-out speakers.
+
+include $(dir $(lastword $(MAKEFILE_LIST)))common.mk
+
+PARENT.tri ?= mono
+PARENT.lda ?= tri
+PARENT.sat ?= lda
+HELD_SHARE ?= 0.1
+LM_OPTIONS ?=
+
+TUNING := $(EXP)/tuning
+LANG_DIR := $(DATA)/lang
+last_word = $(lastword $(subst _, ,$(1)))
+is_disc = $(findstring _,$(1))
+parent = $(if $(call is_disc,$(1)),$(patsubst %_$(call last_word,$(1)),%,$(1)),$(PARENT.$(1)))
+lineage = $(if $(1),$(call lineage,$(call parent,$(1))) $(1))
+configs = $(call conf,$(call last_word,$(1))) $(if $(call is_disc,$(1)),$(call conf,$(1)))
+command = $(if $(call is_disc,$(1)),train-disc,train-$(or $(KIND.$(1)),$(1)))
+row = $(if $(filter final,$(1)),$(FINAL),$(1))
+
+TESTED := $(foreach name,$(SYSTEMS),$(call row,$(name)))
+TRAINED := $(sort $(foreach name,$(TESTED),$(call lineage,$(name))))
+
+.PHONY: all
+.DEFAULT_GOAL := all
+all: $(TESTED:%=$(EXP)/%/test/score.json)
+	@$(if $(NOTICE),echo "$(NOTICE)")
+	@echo "Word errors on the test set, at the LM weight and insertion penalty that are best there:"
+	@$(DTK) tabulate $(EXP)/results.tsv $(foreach name,$(SYSTEMS),$(name)=$(EXP)/$(call row,$(name))/test)
+
+$(DATA)/lexicon.txt: $(PREPARE_INPUTS) $(call setting,prepare,$(PREPARE)) | $(INSTALLED)
+	$(PREPARE)
+
+$(LANG_DIR)/words.txt: $(DATA)/lexicon.txt $(call conf,lang)
+	$(DTK) prepare-lang $(call config_flags,$^) $< $(@D)
+	@touch $@
+
+$(DATA)/train/feats.scp $(DATA)/test/feats.scp: %/feats.scp: $(DATA)/lexicon.txt $(call conf,mfcc)
+	$(DTK) make-features $(CLUSTER) $(call config_flags,$^) $*
+
+# Make then notices edits to the data.
+$(foreach part,train test,$(eval $(DATA)/$(part)/feats.scp: \
+	$(wildcard $(addprefix $(DATA)/$(part)/,text wav.scp utt2spk segments))))
+
+$(DATA)/fit/feats.scp: $(DATA)/train/feats.scp $(call setting,held-share,$(HELD_SHARE))
+	$(DTK) hold-out --share=$(HELD_SHARE) $(DATA)/train $(DATA)/fit $(DATA)/held
+
+$(DATA)/%_sp/feats.scp: $(DATA)/%/feats.scp $(call conf,perturb)
+	$(DTK) perturb-data $(call config_flags,$^) $(DATA)/$* $(@D)
+	$(DTK) make-features $(CLUSTER) $(call config_flags,$(call conf,mfcc)) $(@D)
+
+ifdef LM_OPTIONS
+TEST_LM := $(DATA)/train.arpa
+HELD_LM := $(DATA)/fit.arpa
+$(TEST_LM) $(HELD_LM): $(DATA)/%.arpa: $(DATA)/%/feats.scp $(call setting,lm,$(LM_OPTIONS))
+	$(DTK) train-lm $(LM_OPTIONS) --lexicon=$(DATA)/lexicon.txt $(DATA)/$*/text $@
+else
+TEST_LM := $(DATA)/lm.arpa
+HELD_LM := $(TEST_LM)
+$(TEST_LM): $(DATA)/lexicon.txt ;
+endif
+
+# $(1): the system; $(2): the folder it goes in; $(3): its data; $(4), $(5): train-disc's options and inputs
+define train
+$(2)/$(1)/final.mdl: $(DATA)/$(3)$(DATA_SUFFIX.$(1))/feats.scp \
+		$(if $(call parent,$(1)),$(2)/$(call parent,$(1))/final.mdl,$(LANG_DIR)/words.txt) \
+		$(call configs,$(1)) $(if $(call is_disc,$(1)),$(5))
+	$$(DTK) $(call command,$(1)) $$(CLUSTER) $$(call config_flags,$$^) $(if $(call is_disc,$(1)),$(4)) \
+		$$(<D) $$(patsubst %/,%,$$(dir $$(word 2,$$^))) $$(@D)
+endef
+
+$(foreach name,$(TRAINED), \
+	$(eval $(call train,$(name),$(TUNING),fit,--held-out=$(DATA)/held --held-out-lm=$(HELD_LM),$(HELD_LM))) \
+	$(eval $(call train,$(name),$(EXP),train,--iteration-from=$(TUNING)/$(name),$(TUNING)/$(name)/final.mdl)))
+
+$(TUNING)/%/held/score.json: $(TUNING)/%/final.mdl $(HELD_LM) $(call conf,decode)
+	$(DTK) evaluate $(CLUSTER) $(call config_flags,$^) $(<D) $(HELD_LM) $(DATA)/held $(@D)
+
+$(EXP)/%/test/score.json: $(EXP)/%/final.mdl $(TEST_LM) $(DATA)/test/feats.scp $(call conf,decode)
+	$(DTK) evaluate $(CLUSTER) $(call config_flags,$^) $(<D) $(TEST_LM) $(DATA)/test $(@D)
