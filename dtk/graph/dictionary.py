@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from dtk.core.errors import DtkError
@@ -38,7 +39,7 @@ class Entry:
 
 
 def read_dictionary(name: Name) -> list[Entry]:
-    """Each line is a word, perhaps with `(2)` after it; none, one or four numbers (see Odds); and its phones."""
+    """Each line is a word, perhaps with `(2)`; none, one or four numbers (see Odds); and its phones."""
     lines = [(number, text) for number, line in numbered_lines(name) if (text := _COMMENT.sub("", line))]
     if lines and _HEADINGS.fullmatch(lines[0][1]):
         del lines[0]
@@ -63,6 +64,14 @@ def without_stress(entries: Iterable[Entry]) -> list[Entry]:
         return replace(entry, phones=phones or entry.phones)
 
     return list(map(plain, entries))
+
+
+def stray_phones(entries: Sequence[Entry]) -> dict[str, str]:
+    """The phones that occur once, each with its word, if that is unusual here: a title or a slip, perhaps."""
+    counts = Counter(phone for entry in entries for phone in entry.phones)
+    spoken = (entry for entry in entries if entry.word[0] not in "<[!")  # Noise words have their own phones.
+    strays = {phone: entry.word for entry in spoken for phone in entry.phones if counts[phone] == 1}
+    return strays if 50 * len(strays) <= len(entries) else {}
 
 
 def _check_separators(name: Name, lines: list[tuple[int, str]]) -> None:

@@ -82,27 +82,28 @@ class HmmExpander:
         self._sizes = np.array([len(template) for template in templates])
         self._inner_states = np.array([1 + max(arc[1] for arc in template) for template in templates])
         table = np.array([arc for template in templates for arc in template])
-        self._columns, self._entry_costs = table[:, :-1].T.astype(int), table[:, -1]
+        self._sources, self._dests, self._states, self._classes, self._choices = table[:, :-1].T.astype(int)
+        self._entry_costs = table[:, -1]
 
     def expand(self, net: Network, windows: Array, cost_on_exit: bool = False) -> Network:
         """An arc whose window has no phone stays as it is. Others pass their word to the HMM's first arcs."""
-        phones = windows[:, self._tree.centre]
-        templates = self._template_of[phones]
-        sizes, inner = self._sizes[templates], self._inner_states[templates]
-        arcs = np.repeat(np.arange(len(phones)), sizes)
+        # The tree is asked once about each distinct window.
+        keys = windows @ len(self._template_of) ** np.arange(self._tree.width)
+        _, firsts, kinds = np.unique(keys, return_index=True, return_inverse=True)
+        templates = self._template_of[windows[firsts, self._tree.centre]]
+        sizes, inner = self._sizes[templates], self._inner_states[templates][kinds]
         steps = spans(offsets_of(self._sizes)[templates], sizes)
-        source, dest, hmm_state, pdf_class, choice = self._columns[:, steps]
-        ids = net.ilabel[arcs]
-        real = np.flatnonzero(phones[arcs])
-        pdfs = self._tree.pdfs(windows[arcs[real]], pdf_class[real])
-        rows = self._transitions.rows_of(phones[arcs[real]], hmm_state[real], pdfs)
-        ids[real] = self._transitions.first_ids[rows] + choice[real]
+        ids = self._ids(np.repeat(windows[firsts], sizes, axis=0), steps)
+        arcs = np.repeat(np.arange(len(kinds)), sizes[kinds])
+        copies = spans(offsets_of(sizes)[kinds], sizes[kinds])
+        steps, ids = steps[copies], ids[copies]
+        source, dest = self._sources[steps], self._dests[steps]
         base = net.num_states + offsets_of(inner)[arcs]
         entering, leaving = source == _OUTSIDE, dest == _OUTSIDE
         return Network(
             np.where(entering, net.source[arcs], base + source),
             np.where(leaving, net.dest[arcs], base + dest),
-            ids,
+            np.where(ids > 0, ids, net.ilabel[arcs]),
             np.where(entering, net.olabel[arcs], 0),
             np.where(leaving if cost_on_exit else entering, net.cost[arcs], 0) + self._entry_costs[steps],
             np.append(net.final, np.full(inner.sum(), np.inf)),
@@ -110,9 +111,19 @@ class HmmExpander:
             np.append(net.owner, np.repeat(net.owner[net.source], inner)),
         )
 
+    def _ids(self, windows: Array, steps: Array) -> Array:
+        """The transition id of each template arc in its window, or 0 where there is no phone."""
+        ids, phones = np.zeros(len(steps), np.int32), windows[:, self._tree.centre]
+        real = np.flatnonzero(phones)
+        steps = steps[real]
+        pdfs = self._tree.pdfs(windows[real], self._classes[steps])
+        rows = self._transitions.rows_of(phones[real], self._states[steps], pdfs)
+        ids[real] = self._transitions.first_ids[rows] + self._choices[steps]
+        return ids
+
 
 def _template(hmm: PhoneHmm) -> list[tuple[int, int, int, int, int, float]]:
-    """An HMM's arcs other than self-loops: source, dest, HMM state, pdf class, which of its arcs, and cost."""
+    """An HMM's arcs but the self-loops: source, dest, HMM state, pdf class, which of its arcs, and cost."""
     moves = [
         (number, state.pdf_class, choice, target)
         for number, state in enumerate(hmm)

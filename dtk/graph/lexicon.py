@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,7 @@ def disambiguation_numbers(pronunciations: list[Pronunciation]) -> list[int]:
     """The n of the #n that each needs to be unlike every other and a prefix of none, or 0."""
     counts = Counter(phones for _, phones in pronunciations)
     ordered = sorted(counts)
-    prefixes = {phones for phones, after in zip(ordered, ordered[1:]) if after[: len(phones)] == phones}
+    prefixes = {phones for phones, after in pairwise(ordered) if after[: len(phones)] == phones}
     used: Counter[tuple[int, ...]] = Counter()
     numbers = []
     for _, phones in pronunciations:

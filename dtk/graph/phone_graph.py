@@ -17,6 +17,7 @@ from dtk.hmm.transitions import Transitions
 from dtk.hmm.tree import Tree
 
 MAX_ORDER = 6
+_FLOW_PHONES = 50
 
 
 class PhoneCounts:
@@ -60,7 +61,8 @@ def phone_graph(
     _, pairs = np.unique(triphones[:, 1] * len(lang.base_phones) + triphones[:, 2], return_inverse=True)
     arcs, triphones, shares = _variants(counts, tree, triphones)
     if not weigh_positions:
-        shares = np.bincount(pairs)[pairs[arcs]] / np.bincount(pairs[arcs])[pairs[arcs]]
+        flows = _flows(net)
+        shares = (np.bincount(pairs, flows) / np.bincount(pairs[arcs], flows[arcs]))[pairs[arcs]]
     # With costs as late as possible, HMMs that start alike can merge; and those that end alike still can.
     net = _paid_early(net).with_arcs(arcs)
     net = replace(net, cost=net.cost - np.log(shares))
@@ -88,6 +90,16 @@ def _ngram_network(ngrams: Counter[tuple[int, ...]]) -> Network:
     final[source[phone == 0]] = cost[phone == 0]
     one_graph = np.zeros(1, int), np.zeros(len(final), int)
     return Network(source, dest, phone, 0 * phone, cost, final, *one_graph).with_arcs(phone > 0)
+
+
+def _flows(net: Network) -> Array:
+    """How often each arc is taken among an utterance's first phones."""
+    weights = np.exp(-net.cost)
+    visits: Array = np.zeros(net.num_states)
+    for _ in range(_FLOW_PHONES):
+        visits = np.bincount(net.dest, visits[net.source] * weights, net.num_states)
+        visits[net.starts] = 1
+    return visits[net.source] * weights + 1e-30
 
 
 def _paid_early(net: Network) -> Network:
@@ -132,7 +144,7 @@ def _variants(counts: PhoneCounts, tree: Tree, triphones: Array) -> tuple[Array,
 
 
 def _representatives(counts: PhoneCounts) -> Array:
-    """For each transition id, the same arc in the most used row that has its base phone, HMM state and pdf."""
+    """For each transition id, the same arc in the most used row with its base phone, HMM state and pdf."""
     transitions = counts.transitions
     phones, states, pdfs = transitions.triples.T
     shapes = np.zeros(len(counts.phones), int)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.graph.dictionary import Odds
@@ -41,7 +42,7 @@ class GapFinder:
             used, paused, choice = step[used]
             path.append((paused, choice))
         path.reverse()
-        return [(before, paused, after) for (_, before), (paused, after) in zip(path, path[1:])]
+        return [(before, paused, after) for (_, before), (paused, after) in pairwise(path)]
 
 
 def estimate_lexicon(

@@ -80,7 +80,7 @@ def merge_states(net: Network, by_past: bool = False, step: float = 1e-6) -> Net
 
 
 def smallest_acceptor(net: Network) -> Network:
-    """Merge states by past and by future in turn, adding probabilities. Either may be the better to start with."""
+    """Merge states by past and by future in turn, adding probabilities. Both orders are tried."""
 
     def merged(net: Network, by_past: bool) -> Network:
         sizes = [0, 0]

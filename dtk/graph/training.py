@@ -69,7 +69,7 @@ class GraphCompiler:
 
 
 def _without_epsilons(lexicon: Graph) -> Network:
-    """L with a new start and no epsilon input. Kaldi's have them only at the start and at the ends of words."""
+    """L with a new start and no epsilon input. Kaldi's L has it only at the start and after words."""
     if lexicon.start < 0 or not np.any(lexicon.olabel):
         raise DtkError("L.fst has no words")
     net = Network.of(lexicon)

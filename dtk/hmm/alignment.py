@@ -111,7 +111,7 @@ def equal_alignment(graph: Graph, transitions: Transitions, num_frames: int, see
 def _check_ids(transitions: Transitions, ids: Array, lowest: int, owner: str) -> None:
     if len(ids) and not lowest <= ids.min() <= ids.max() <= transitions.num_ids:
         raise UnusableUtterance(
-            f"the {owner} is for another model: its transition ids are not all from 1 to {transitions.num_ids}"
+            f"the {owner} is for another model: its ids are not all from 1 to {transitions.num_ids}"
         )
 
 
@@ -127,7 +127,8 @@ class _Walker:
         self._is_final = np.isfinite(graph.final).tolist()
 
     def random_path(self, chance: random.Random, frames: int) -> list[int] | None:
-        state, path = self._start, []
+        state = self._start
+        path: list[int] = []
         for _ in range(frames + len(self._is_final)):
             first, end = self._offsets[state], self._offsets[state + 1]
             choice = first + int(chance.random() * (end - first + self._is_final[state]))

@@ -70,7 +70,7 @@ class Lang:
         return bases
 
     def word_ids(self, words: Sequence[str], unknown: Counter[str] | None = None) -> list[int]:
-        """A transcript's ids. Words that the lexicon lacks become the unknown word, and count in `unknown`."""
+        """Words that the lexicon lacks become the unknown word, and are counted in `unknown`."""
         if len(words) > MAX_WORDS:
             raise UnusableUtterance(f"{len(words):,} words are more than the limit of {MAX_WORDS:,}")
         ids = [0 if word in _NOT_WORDS else self.words.ids.get(word, 0) for word in words]
@@ -157,7 +157,7 @@ class Lang:
             write_text(folder / f"phones/{name}.csl", ":".join(map(str, phones)) + "\n")
         listing("phones/sets", self.phone_sets)
         listing("phones/extra_questions", self.extra_questions)
-        roots = [
+        roots: list[Sequence[int | str]] = [
             ("not-" * (not r.shared) + "shared", "not-" * (not r.split) + "split", *r.phones)
             for r in self.roots
         ]

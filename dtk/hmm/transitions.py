@@ -90,7 +90,8 @@ class Transitions:
     def check_tree(self, tree: Tree) -> None:
         if tree.num_pdfs != self.num_pdfs:
             raise DtkError(
-                f"the tree and the model do not belong together: they have {tree.num_pdfs} and {self.num_pdfs} pdfs"
+                f"the tree and the model do not belong together: "
+                f"they have {tree.num_pdfs} and {self.num_pdfs} pdfs"
             )
 
     def rows_of(self, phones: Array, hmm_states: Array, pdfs: Array) -> Array:

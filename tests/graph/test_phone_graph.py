@@ -57,11 +57,13 @@ def test_the_default_graph_is_smaller_nearly_normalised_and_holds_every_referenc
         phone_graph(counts, system.tree, TransitionScales(1, 1), weigh) for weigh in (False, True)
     )
     assert graph.num_arcs < exact.num_arcs
-    for each, tolerance in ((exact, 1e-4), (graph, 0.3)):
-        step = np.zeros((each.num_states, each.num_states))
+    steps = [np.zeros((each.num_states, each.num_states)) for each in (graph, exact)]
+    for each, step in zip((graph, exact), steps):
         np.add.at(step, (each.source, each.dest), np.exp(-each.cost))
-        totals = np.linalg.solve(np.eye(each.num_states) - step, np.exp(-each.final))
-        assert totals[each.start] == pytest.approx(1, abs=tolerance)
+    totals = np.linalg.solve(np.eye(exact.num_states) - steps[1], np.exp(-exact.final))
+    assert totals[exact.start] == pytest.approx(1, abs=1e-4)
+    growth, exact_growth = (np.abs(np.linalg.eigvals(step)).max() for step in steps)
+    assert growth == pytest.approx(exact_growth, abs=0.003)
     pdfs = system.transitions.pdfs
     for alignment in alignments:
         states = [graph.start]

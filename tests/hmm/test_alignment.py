@@ -35,16 +35,16 @@ def test_phones_are_found_in_both_orders_and_nonsense_is_refused():
 
 
 def test_conversion_gives_the_same_path_in_the_new_graph():
-    mono, tri = tiny_system((1, 0)), tiny_system()
+    mono, tri = (tiny_system(shape, num_nonsil_states=2) for shape in ((1, 0), (3, 1)))
     words = mono.lang.word_ids(["a", "be", "a"])
-    allowed = {ids for ids, _ in paths(tri.compiler.compile(words), 15)}
+    allowed = {ids for ids, _ in paths(tri.compiler.compile(words), 11)}
     for seed in range(10):
-        old = equal_alignment(mono.compiler.compile(words), mono.transitions, 15, seed)
+        old = equal_alignment(mono.compiler.compile(words), mono.transitions, 11, seed)
         new = convert_alignment(mono.transitions, tri.transitions, tri.tree, old)
         assert tuple(new.tolist()) in allowed
         np.testing.assert_array_equal(
             convert_alignment(tri.transitions, mono.transitions, mono.tree, new), old
         )
-    other = tiny_system(num_nonsil_states=2)
+    other = tiny_system(num_sil_states=3, num_nonsil_states=1)
     with pytest.raises(DtkError):
         convert_alignment(mono.transitions, other.transitions, other.tree, old)

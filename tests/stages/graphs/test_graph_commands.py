@@ -59,6 +59,12 @@ def test_every_lang_setting_changes_the_folder_and_spares_other_files(tmp_path):
     assert (lang / "notes").read_text() == "mine"
 
 
+def test_a_title_in_the_lexicon_is_pointed_out(tmp_path, caplog):
+    (tmp_path / "lexicon").write_text("My lexicon\n<unk> spn\n" + "".join(f"w{n} A B\n" for n in range(99)))
+    prepare_lang(tmp_path / "lexicon", tmp_path / "lang")
+    assert "1 phones occur only once, so check for typing errors: lexicon (in My)" in caplog.text
+
+
 def test_unknown_words_are_listed_and_short_utterances_left_out(aligned, caplog):
     assert (aligned / "unknown").read_text() == "2 $(x)\n1 #0\n"
     assert {key: len(ids) for key, ids in read_table("ark:ali", INTS)} == {"u1": 60, "u2": 70, "u3": 80}
