@@ -1,10 +1,10 @@
 """Boosted MMI: competitors count for more, the more frames they give to the wrong phone."""
 
 from dtk.criteria.contest import Contest
-from dtk.criteria.mmi import log_posterior
+from dtk.criteria.mmi import mmi
 from dtk.criteria.outcome import Outcome
 
 
 def bmmi(contest: Contest) -> Outcome:
     errors = contest.lattice.lengths - contest.matching_frames(contest.labels.phones)
-    return log_posterior(contest.numerator, contest.denominator(contest.settings.boost * errors))
+    return mmi(contest, contest.settings.boost * errors)

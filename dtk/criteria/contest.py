@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,10 +10,17 @@ from dtk.core.arrays import Array
 from dtk.core.lattice import Lattice
 from dtk.core.weights import Weights
 from dtk.criteria.labels import Labels
-from dtk.criteria.outcome import Outcome, PathSum
+from dtk.criteria.outcome import Outcome
 from dtk.criteria.reference import Unfolding
 from dtk.criteria.settings import CriterionSettings
 from dtk.infer.forward_backward import forward_backward
+
+
+class PathSum(NamedTuple):
+    """A set of a lattice's paths."""
+
+    log_total: float  # -inf when the set is empty
+    arcs: Array  # each arc's posterior within the set
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +30,7 @@ class Contest:
     lattice: Lattice  # scored by the current model; it holds the reference
     unfolding: Unfolding
     added: bool  # the lattice lacked the reference, which is now its first arc and has no words
+    kept_frames: Array | None  # bool; the scores of the others are ignored
     alignment: Array  # the reference's transition ids, against which accuracy is measured
     labels: Labels
     settings: CriterionSettings
@@ -39,7 +48,13 @@ class Contest:
     def denominator(self, boosts: Array | float = 0.0) -> PathSum:
         """All paths, with `boosts` added to the arcs' log scores."""
         sums = forward_backward(self.lattice, self._costs - boosts)
-        return PathSum(sums.log_total, self._spread(sums.arcs))
+        return PathSum(sums.log_total, sums.arcs)
+
+    def contrast(self, wanted: PathSum, unwanted: PathSum, factor: float = 1.0) -> Weights:
+        """The derivative of `factor` times the log ratio of the two totals."""
+        if self.settings.cancel:  # Cancelling whole arcs first halves the work.
+            return self._spread(factor * (wanted.arcs - unwanted.arcs))
+        return Weights.joined([self._spread(factor * wanted.arcs), self._spread(-factor * unwanted.arcs)])
 
     def expected_accuracy(self, lattice: Lattice, accuracy: Array) -> Outcome:
         """The mean over paths of their arcs' summed accuracies. `lattice` is this one, or a re-cut copy."""
@@ -55,7 +70,7 @@ class Contest:
     def _without(self, last_arcs: Array) -> PathSum:
         skeleton, origin = self.unfolding.skeleton, self.unfolding.origin
         sums = forward_backward(skeleton, np.where(last_arcs, np.inf, self._costs[origin]))
-        return PathSum(sums.log_total, self._spread(np.bincount(origin, sums.arcs, self.lattice.num_arcs)))
+        return PathSum(sums.log_total, np.bincount(origin, sums.arcs, self.lattice.num_arcs))
 
     def _spread(self, arc_values: Array) -> Weights:
         return Weights(self._frames, self.lattice.transitions, arc_values.repeat(self.lattice.lengths))

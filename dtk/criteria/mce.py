@@ -3,7 +3,7 @@
 import numpy as np
 
 from dtk.criteria.contest import Contest
-from dtk.criteria.outcome import Outcome, contrast
+from dtk.criteria.outcome import Outcome
 
 
 def mce(contest: Contest) -> Outcome:
@@ -11,4 +11,4 @@ def mce(contest: Contest) -> Outcome:
     reference, competitors, slope = contest.numerator, contest.competitors, contest.settings.slope
     lead = slope * (reference.log_total - competitors.log_total)
     loss, gain = np.exp(-np.logaddexp(0, [lead, -lead])).tolist()
-    return Outcome(gain, contrast(reference, competitors, slope * loss * gain))
+    return Outcome(gain, contest.contrast(reference, competitors, slope * loss * gain))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,7 @@ from dtk.core.scores import Scores
 from dtk.core.weights import Weights
 from dtk.criteria.intersection import alignment_graph, intersect
 from dtk.criteria.labels import Labels
-from dtk.criteria.mmi import log_posterior
-from dtk.criteria.outcome import MISSING_MARGIN, Outcome, PathSum, Reference
+from dtk.criteria.outcome import MISSING_MARGIN, Outcome, Reference
 from dtk.criteria.settings import CriterionSettings
 from dtk.criteria.sides import sides_of
 from dtk.hmm.forced import Aligner, Forcing
@@ -30,7 +29,8 @@ class Supervised(NamedTuple):
 
     scores: Scores
     alignment: Array
-    numerator: PathSum
+    log_total: float
+    posteriors: Weights
     added: bool  # the denominator graph lacks the numerator's paths
 
 
@@ -64,15 +64,19 @@ class GraphCriterion:
             allowed = transcript
             cost = MISSING_MARGIN + self._highest_cost * self.labels.transitions.is_final[alignment].sum()
         log_total, posteriors = self._aligner.posteriors(allowed, scores, _LATTICE_BEAM)
-        return Supervised(scores, alignment, PathSum(log_total - cost, posteriors), added)
+        return Supervised(scores, alignment, log_total - cost, posteriors, added)
 
     def weigh(self, batch: Sequence[Supervised]) -> list[tuple[dict[str, Weights], dict[str, float]]]:
         """Each utterance's weights for each side of the statistics, and its totals."""
         outcomes = cache(lambda criterion: self._outcomes(batch, criterion))
+
+        def outcome_of(criterion: str, index: int) -> Outcome:
+            return outcomes(criterion)[index]
+
         results = []
         for index, each in enumerate(batch):
-            outcome, ml = outcomes(self.settings.criterion)[index], each.numerator.posteriors
-            sides = sides_of(outcome, ml, lambda k=index: outcomes("mmi")[k], self.labels, self.settings)
+            outcome, ml = outcome_of(self.settings.criterion, index), each.posteriors
+            sides = sides_of(outcome, ml, partial(outcome_of, "mmi", index), self.labels, self.settings)
             scaled_frames = self.settings.acoustic_scale * each.scores.num_frames
             totals = {"scaled_frames": scaled_frames, "missing_references": each.added}
             results.append((sides, totals | {"objective": outcome.objective}))
@@ -98,14 +102,10 @@ class GraphCriterion:
 
     def _log_posterior(self, utterance: Supervised, sums: GraphPosteriors, boost: float) -> Outcome:
         # The pass lowers correct frames; raising all frames again leaves the wrong ones boosted.
-        denominator = PathSum(sums.log_total + boost * utterance.scores.num_frames, sums.weights)
-        if utterance.added:
-            denominator = _union(denominator, utterance.numerator)
-        objective, weights = log_posterior(utterance.numerator, denominator)
+        log_graph = sums.log_total + boost * utterance.scores.num_frames
+        log_total = np.logaddexp(log_graph, utterance.log_total) if utterance.added else log_graph
+        # An added numerator has its own share of the denominator, which cancels.
+        share = np.exp(log_graph - log_total)
+        weights = Weights.joined([utterance.posteriors.scaled(share), sums.weights.scaled(-share)])
+        objective = min(utterance.log_total - log_total, 0.0) if np.isfinite(log_total) else np.nan
         return Outcome(objective, replace(weights, transition=self._stand_ins[weights.transition]))
-
-
-def _union(*parts: PathSum) -> PathSum:
-    log_total = np.logaddexp.reduce([part.log_total for part in parts])
-    shares = [part.posteriors.scaled(np.exp(part.log_total - log_total)) for part in parts]
-    return PathSum(log_total, Weights.joined(shares))

@@ -54,13 +54,12 @@ class LatticeCriterion:
         """One utterance's weights for each side of the statistics, and its totals."""
         contest = self.contest(scores, reference, lattice)
         outcome = self._criterion(contest)
-        kept = self._shared_frames(contest) if self.settings.drop_frames and contest.added else None
-        ml = Weights.from_alignment(reference.alignment)
+        ml, kept = Weights.from_alignment(reference.alignment), contest.kept_frames
         return sides_of(outcome, ml, lambda: mmi(contest), self.labels, self.settings, kept), {
             "objective": outcome.objective,
             "scaled_frames": self.settings.acoustic_scale * scores.num_frames,
             "missing_references": contest.added,
-            "dropped_frames": 0 if kept is None else np.count_nonzero(~kept),
+            "dropped_frames": 0 if kept is None else int(np.count_nonzero(~kept)),
         }
 
     def contest(self, scores: Scores, reference: Reference, lattice: Lattice) -> Contest:
@@ -83,19 +82,22 @@ class LatticeCriterion:
         if added := not unfolding.ends_right.any():
             lattice = _with_reference(lattice, alignment)
             unfolding = first_arc_only(lattice)
-        return Contest(self._rescored(lattice, scores), unfolding, added, alignment, self.labels, settings)
+        kept = self._shared_frames(lattice, alignment) if added and settings.drop_frames else None
+        lattice = self._rescored(lattice, scores, kept)
+        return Contest(lattice, unfolding, added, kept, alignment, self.labels, settings)
 
-    def _rescored(self, lattice: Lattice, scores: Scores) -> Lattice:
+    def _rescored(self, lattice: Lattice, scores: Scores, kept: Array | None) -> Lattice:
         """Changes in the transitions count as acoustic, so that one scale serves every parameter."""
-        costs = relative_acoustic_costs(lattice, scores)
+        costs = relative_acoustic_costs(lattice, scores, kept)
         if self._cost_changes is not None:
-            costs += arc_sums(lattice, self._cost_changes[lattice.transitions])
+            changes = self._cost_changes[lattice.transitions]
+            costs += arc_sums(lattice, changes if kept is None else changes * kept[lattice.frames])
         return replace(lattice, acoustic_cost=costs)
 
-    def _shared_frames(self, contest: Contest) -> Array:
+    def _shared_frames(self, lattice: Lattice, alignment: Array) -> Array:
         """Whether some path beside the added reference has the reference's pdf, at each frame."""
-        frames, pdfs = contest.lattice.frames, self.labels.pdfs
-        return np.bincount(frames, pdfs[contest.lattice.transitions] == pdfs[contest.alignment][frames]) > 1
+        frames, pdfs = lattice.frames, self.labels.pdfs
+        return np.bincount(frames, pdfs[lattice.transitions] == pdfs[alignment][frames]) > 1
 
 
 def _with_reference(lattice: Lattice, alignment: Array) -> Lattice:

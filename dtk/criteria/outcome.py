@@ -19,20 +19,8 @@ class Reference(NamedTuple):
     graph: Graph | None = None
 
 
-class PathSum(NamedTuple):
-    """A set of scored paths."""
-
-    log_total: float  # -inf when the set is empty
-    posteriors: Weights
-
-
 class Outcome(NamedTuple):
     """One utterance's objective, of which more is better, and its derivative in the scaled frame scores."""
 
     objective: float
     weights: Weights
-
-
-def contrast(wanted: PathSum, unwanted: PathSum, factor: float = 1.0) -> Weights:
-    """The derivative of `factor` times the log ratio of the two totals."""
-    return Weights.joined([wanted.posteriors.scaled(factor), unwanted.posteriors.scaled(-factor)])

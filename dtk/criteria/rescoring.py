@@ -11,7 +11,7 @@ from dtk.core.scores import Scores
 from dtk.infer.scorer import score_entries
 
 
-def relative_acoustic_costs(lattice: Lattice, scores: Scores) -> Array:
+def relative_acoustic_costs(lattice: Lattice, scores: Scores, kept_frames: Array | None) -> Array:
     """Each arc's cost, less terms that all paths share. Criteria are ratios, so those terms cancel.
 
     The lattice's frames and transition ids must be known to fit the scores.
@@ -22,6 +22,8 @@ def relative_acoustic_costs(lattice: Lattice, scores: Scores) -> Array:
     if not len(disputed):
         return np.zeros(lattice.num_arcs)
     values = score_entries(replace(scores, frames=scores.frames[disputed]), frames, transitions)
+    if kept_frames is not None:
+        values *= kept_frames[disputed][frames]
     return -np.bincount(arcs, values, lattice.num_arcs)
 
 

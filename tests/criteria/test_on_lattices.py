@@ -121,6 +121,17 @@ def test_frames_are_dropped_where_the_lattice_lacks_the_reference(toy):
     assert len(sides["ml"].frame) == 2 * SLOT
 
 
+@pytest.mark.parametrize("name", CRITERIA)
+def test_dropped_frames_leave_the_objective_too(toy, name):
+    problem, settings = toy.problem(0, missing=True), replace(BASE, criterion=name, drop_frames=True)
+    sides, totals = weigh(problem, settings)
+    assert 0 < totals["dropped_frames"] < FRAMES
+    step = np.random.default_rng(0).integers(-1, 2, problem.table.shape) / 4096
+    up, down = (objective(problem._replace(table=problem.table + s), settings) for s in (step, -step))
+    slope = 0.3 * (net(sides, toy.labels.pdfs, FRAMES) * step).sum()
+    assert (up - down) / 2 == pytest.approx(slope, rel=1e-4, abs=1e-12)
+
+
 def test_cancelling_takes_the_same_from_both_sides(toy):
     ids = np.arange(toy.transitions.num_ids + 1)
     cancelled, whole = (weigh(toy.problem(1), CriterionSettings(cancel=flag))[0] for flag in (True, False))

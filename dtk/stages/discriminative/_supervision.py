@@ -110,3 +110,5 @@ def report(stats: Stats, settings: CriterionSettings) -> None:
     if missing := totals["missing_references"]:
         dropped = f"; dropped {totals['dropped_frames']:.0f} frames" if settings.drop_frames else ""
         log.info("%d of %d denominators lacked the reference%s", missing, totals["utterances"], dropped)
+    if missing > totals["utterances"] / 2:
+        log.warning("that is most of them: were the denominators made with this model's tree and lexicon?")
