@@ -40,8 +40,10 @@ def draw(lattice: Lattice, costs: Array, labels: Sequence[str], title: str) -> s
             f"<title>graph cost {lattice.graph_cost[arc]:.2f}, "
             f"acoustic cost {lattice.acoustic_cost[arc]:.2f}</title></path>"
         )
+    halo = 'stroke="white" stroke-width="4" paint-order="stroke"'
     shapes += [
-        _text(x[node] + _BEND, level - 7, each) for node, level, each in zip(lattice.source, y, captions)
+        _text(x[node] + _BEND, level - 7, each, halo)
+        for node, level, each in zip(lattice.source, y, captions)
     ]
     for across, down, time in zip(x, node_y, lattice.times):
         shapes.append(f'<circle cx="{across}" cy="{down}" r="5" fill="white" stroke="#222"/>')
@@ -78,6 +80,6 @@ def _lanes(left: Array, right: Array, order: Array) -> Array:
     return lanes
 
 
-def _text(x: int, y: int, text: str, attributes: str = "") -> str:
+def _text(x: int, y: int, text: str, attributes: str) -> str:
     printable = re.sub("[\0-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)  # XML cannot hold these at all.
     return f'<text x="{x}" y="{y}" {attributes}>{escape(printable)}</text>'

@@ -15,6 +15,7 @@ from dtk.lattice.paths import best_path
 MAX_CELLS = 200_000_000  # (arcs + 16 nodes) times hypothesis slots, which is about the bytes needed
 _STRETCH = 3000  # frames
 _MAX_ITERATIONS = 100
+_TIE = 1e-9  # Rounding must not decide between equal choices.
 _MATCH, _INSERT, _DELETE = range(3)
 
 
@@ -74,7 +75,7 @@ def _decode(lattice: Lattice, arcs: slice, shares: Array, path: Array, mbr: bool
             raise UnusableUtterance("the lattice is too large for confidences: prune it or cut the recording")
         risk, (mass, starts, ends) = _align(times, source, dest, labels, shares, slots, len(vocabulary))
         mass[:, 0] = 1 - mass.sum(1)
-        better = mass.max(1) > mass[np.arange(len(slots)), slots] + 1e-9
+        better = mass.max(1) > mass[np.arange(len(slots)), slots] + _TIE
         if not (mbr and better.any()):
             break
         chosen = np.where(better, mass.argmax(1), slots)
@@ -106,9 +107,9 @@ def _align(
             if q:
                 deleted = least + (slots[q] != 0)
                 least, move = distance[before, q - 1] + (slots[q] != word), _MATCH
-                if distance[before, q] + insertion < least:
+                if distance[before, q] + insertion < least - _TIE:
                     least, move = distance[before, q] + insertion, _INSERT
-                if deleted < least:
+                if deleted < least - _TIE:
                     least, move = deleted, _DELETE
             moves[arc, q] = move
             distance[after, q] += shares[arc] * least
