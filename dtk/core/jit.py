@@ -4,6 +4,7 @@ import importlib.util
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import update_wrapper
 from typing import Any
 
@@ -34,7 +35,9 @@ class kernel:
             if self._dispatcher is None:
                 import numba
 
-                self._dispatcher = numba.njit(cache=True, nogil=True, error_model="numpy")(self._function)
+                self._dispatcher = numba.njit(nogil=True, error_model="numpy")(self._function)
+                with suppress(RuntimeError):  # With nowhere to write a cache, each process compiles.
+                    self._dispatcher.enable_caching()
             return self._dispatcher
 
 
