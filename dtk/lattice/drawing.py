@@ -66,7 +66,7 @@ def _positions(left: Array, right: Array, widths: Sequence[int]) -> Array:
     """Each column's offset, as far left as the arcs' widths and the frame numbers allow."""
     x = np.zeros(right.max() + 1, int)
     for column in range(1, len(x)):
-        arriving = (x[left[arc]] + widths[arc] for arc in np.flatnonzero(right == column))
+        arriving = (x[left[arc]] + widths[arc] for arc in np.flatnonzero(right == column).tolist())
         x[column] = max([x[column - 1] + 5 * _LETTER, *arriving])
     return x
 

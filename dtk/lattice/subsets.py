@@ -132,7 +132,7 @@ def _move_root(
 
 @kernel
 def _subset_hash(subset: Array, rank: int) -> int:
-    hashed = rank
+    hashed: Any = rank
     for element in subset:
         graph = np.int64((element.graph - subset[0].graph) * RESOLUTION + 2.0**40 + 0.5)
         acoustic = np.int64((element.acoustic - subset[0].acoustic) * RESOLUTION + 2.0**40 + 0.5)

@@ -148,7 +148,8 @@ def test_rescoring(kaldi):
     assert_same_best_paths()
     lattice_lmrescore("ark:lat", f"{LANG}/G.fst", "ark:ours", lm_scale=-0.5)
     kaldi(
-        f"lattice-lmrescore --lm-scale=-0.5 ark:lat 'fstproject --project_type=output {LANG}/G.fst |' ark:theirs"
+        "lattice-lmrescore --lm-scale=-0.5 ark:lat "
+        f"'fstproject --project_type=output {LANG}/G.fst |' ark:theirs"
     )
     assert_same_best_paths()
 
@@ -172,7 +173,8 @@ def test_mbr_and_combination(kaldi):
     lattice_combine("ark:lat", "ark:other", "ark:both", lat_weights="0.3,0.7")
     lattice_mbr("ark:both", "ark:ours")
     kaldi(
-        f"lattice-combine {SCALE} --lat-weights=0.3:0.7 ark:lat ark:other ark:- | lattice-mbr-decode ark:- ark:theirs"
+        f"lattice-combine {SCALE} --lat-weights=0.3:0.7 ark:lat ark:other ark:- | "
+        "lattice-mbr-decode ark:- ark:theirs"
     )
     assert_same_arrays("ours", "theirs")
 
@@ -197,7 +199,8 @@ def test_the_sweep_equals_kaldis_scoring(kaldi):
         printed = kaldi(
             f"lattice-scale --inv-acoustic-scale={row['lm_weight']} ark:lat ark:- | "
             f"lattice-add-penalty --word-ins-penalty={row['penalty']} ark:- ark:- | "
-            "lattice-best-path ark:- ark,t:- | compute-wer --text 'ark:copy-int-vector ark:ref ark,t:- |' ark:-"
+            "lattice-best-path ark:- ark,t:- | "
+            "compute-wer --text 'ark:copy-int-vector ark:ref ark,t:- |' ark:-"
         ).stdout
         assert f"[ {row['errors']} / {row['total']}, {row['ins']} ins, {row['del']} del" in printed
 
