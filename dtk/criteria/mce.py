@@ -2,13 +2,19 @@
 
 import numpy as np
 
+from dtk.core.arrays import Array
 from dtk.criteria.contest import Contest
 from dtk.criteria.outcome import Outcome
 
 
 def mce(contest: Contest) -> Outcome:
     """The objective is 1 - loss. Without a competitor it is 1, and there is nothing to learn."""
-    reference, competitors, slope = contest.numerator, contest.competitors, contest.settings.slope
-    lead = slope * (reference.log_total - competitors.log_total)
-    loss, gain = np.exp(-np.logaddexp(0, [lead, -lead])).tolist()
-    return Outcome(gain, contest.contrast(reference, competitors, slope * loss * gain))
+    reference, competitors = contest.numerator, contest.competitors
+    gain, derivative = sigmoid_gain(reference.log_total - competitors.log_total, contest.settings.slope)
+    return Outcome(float(gain), contest.contrast(reference, competitors, float(derivative)))
+
+
+def sigmoid_gain(lead: Array | float, slope: float) -> tuple[Array, Array]:
+    """1 - loss, and its derivative in the lead."""
+    loss, gain = np.exp(-np.logaddexp(0, [slope * lead, -slope * lead]))
+    return gain, slope * loss * gain

@@ -26,14 +26,18 @@ def forward_backward(lattice: Lattice, costs: Array, accuracy: Array | None = No
     accuracy = np.zeros(lattice.num_arcs) if accuracy is None else packed(accuracy, np.float64)
     costs = packed(costs, np.float64)
     assert len(costs) == len(accuracy) == lattice.num_arcs
-    return Posteriors(*_forward_backward(lattice.num_nodes, lattice.source, lattice.dest, costs, accuracy))
+    beta, arcs, ahead = backward(lattice.num_nodes, lattice.source, lattice.dest, costs, accuracy)
+    mass = np.zeros(lattice.num_nodes)
+    mass[0] = 1.0
+    gradient = forward(mass, lattice.source, lattice.dest, arcs, accuracy, ahead)
+    return Posteriors(float(beta[0]), arcs, float(ahead[0]), gradient)
 
 
 @kernel
-def _forward_backward(
+def backward(
     num_nodes: int, source: Array, dest: Array, costs: Array, accuracy: Array
-) -> tuple[float, Array, float, Array]:
-    # The backward pass leaves each arc's probability given its source, so the forward pass needs no logs.
+) -> tuple[Array, Array, Array]:
+    """Each node's log total to the end, each arc's probability given its source, and the accuracy ahead."""
     beta, ahead = np.empty(num_nodes), np.zeros(num_nodes)
     beta[:] = -math.inf
     beta[-1] = 0.0
@@ -55,17 +59,21 @@ def _forward_backward(
                 arcs[arc] /= total
                 ahead[node] += arcs[arc] * (accuracy[arc] + ahead[dest[arc]])
         end = first
+    return beta, arcs, ahead
 
-    mass, behind = np.zeros(num_nodes), np.zeros(num_nodes)  # behind: mass times the accuracy so far
-    mass[0] = 1.0
-    gradient = np.empty(len(costs))
-    for arc in range(len(costs)):
+
+@kernel
+def forward(mass: Array, source: Array, dest: Array, arcs: Array, accuracy: Array, ahead: Array) -> Array:
+    """Let the starting nodes' mass flow, which turns `arcs` into posteriors. Returns the accuracy gradient."""
+    behind = np.zeros(len(mass))  # mass times the accuracy so far
+    gradient = np.empty(len(arcs))
+    for arc in range(len(arcs)):
         so_far = arcs[arc] * (behind[source[arc]] + mass[source[arc]] * accuracy[arc])
         arcs[arc] *= mass[source[arc]]
         mass[dest[arc]] += arcs[arc]
         behind[dest[arc]] += so_far
         gradient[arc] = so_far + arcs[arc] * (ahead[dest[arc]] - ahead[0])
-    return beta[0], arcs, ahead[0], gradient
+    return gradient
 
 
 def best_costs(lattice: Lattice, costs: Array) -> tuple[Array, Array]:

@@ -1,0 +1,152 @@
+"""Trains a classifier's HMMs in memory: Baum-Welch while the mixtures grow, then MMI or MCE."""
+
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Annotated, Literal
+
+import numpy as np
+
+from dtk.core.arrays import Array
+from dtk.core.batch import Batch
+from dtk.core.errors import DtkError
+from dtk.core.stats import Counts, Stats
+from dtk.core.weights import Weights
+from dtk.criteria.on_classes import class_mce, class_mmi
+from dtk.families.family import Family
+from dtk.families.mixtures import Mixtures
+from dtk.families.registry import FamilyName
+from dtk.hmm.topology import MAX_STATES, ergodic, left_to_right
+from dtk.hmm.trellis import class_transitions
+from dtk.models.classifier import Classifier, add_side
+from dtk.models.flat_start import flat_start
+from dtk.models.hmm import Hmm
+from dtk.update.ascent import Ascent, ascend
+from dtk.update.ebw import Ebw
+from dtk.update.mix_up import mixed_up
+from dtk.update.ml import Ml, ml_update
+from dtk.update.trainable import check_settings
+
+log = logging.getLogger(__name__)
+TYPICAL_LEAD = 2.0
+
+
+@dataclass(frozen=True)
+class Generative:
+    """The classes' HMMs, and their maximum-likelihood training."""
+
+    family: Annotated[FamilyName, "The distribution that states emit from."] = "diag"
+    topology: Annotated[Literal["left-to-right", "ergodic"], "States in a row, or in any order."] = (
+        "left-to-right"
+    )
+    num_states: Annotated[int, "States in each class's HMM."] = 3
+    num_components: Annotated[int, "Mixture components in each state, where the data allow."] = 1
+    num_symbols: Annotated[int | None, "For multinomial: symbols are below this (default: as seen)."] = None
+    ml_iters: Annotated[int, "Baum-Welch iterations; the mixtures grow during the first half."] = 10
+    variance_floor: Annotated[float, "Least variance, as a share of the whole data's."] = 0.01
+    prior_count: Annotated[float, "Add this many frames of the whole data to each component."] = 0.0
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.num_states <= MAX_STATES:
+            raise DtkError(f"--num-states must be from 1 to {MAX_STATES}")
+        if self.num_components < 1:
+            raise DtkError("--num-components must be at least 1")
+        check_settings(self, ["ml_iters"])
+        self.update()
+
+    @property
+    def min_frames(self) -> int:
+        return self.num_states if self.topology == "left-to-right" else 1
+
+    def update(self, mix_up: int = 0) -> Ml:
+        return Ml(variance_floor=self.variance_floor, prior_count=self.prior_count, mix_up=mix_up, power=0)
+
+
+@dataclass(frozen=True)
+class Discriminative:
+    """What follows maximum likelihood."""
+
+    criterion: Annotated[Literal["ml", "mmi", "mce"], "What to optimise; ml stops after Baum-Welch."] = "mmi"
+    acoustic_scale: Annotated[float | None, "Scale on the classes' log scores (default: from the data)."] = (
+        None
+    )
+    slope: Annotated[float, "For mce: the slope of the sigmoid."] = 1.0
+    ascent: Ascent = Ascent(num_iters=8, ebw=Ebw(tau=10))
+
+    def __post_init__(self) -> None:
+        for name in ("acoustic_scale", "slope"):
+            if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
+                raise DtkError(f"--{name.replace('_', '-')} must be finite and above 0")
+
+
+def train_ml(
+    batch: Batch, labels: Array, classes: Sequence[str], family: Family, settings: Generative = Generative()
+) -> Classifier[Hmm]:
+    """Each sequence must pass `family.check` and have `settings.min_frames`. Labels index `classes`."""
+    counts = np.bincount(labels, minlength=len(classes))
+    if len(classes) < 2:
+        raise DtkError(f"a classifier needs at least two classes, and the labels hold {len(classes)}")
+    if not counts.all():
+        raise DtkError(f"the class {classes[counts.argmin()]} has no usable sequence")
+    model = _first_model(batch, labels, len(classes), family, settings)
+    classifier = Classifier(model, tuple(classes), counts / len(labels))
+    for number in range(1, settings.ml_iters + 1):
+        stats = classifier.ml_stats(batch, labels)
+        log.info("ml iteration %d: log-likelihood %.4f per frame", number, stats.objective_per_frame)
+        size = round(settings.num_components ** min(1, number / max(settings.ml_iters // 2, 1)))
+        model = ml_update(model, stats, settings.update(size * model.mixtures.num_pdfs))
+        classifier = replace(classifier, model=model)
+    return classifier
+
+
+def _first_model(batch: Batch, labels: Array, num_classes: int, family: Family, settings: Generative) -> Hmm:
+    """States in a row start from equal stretches of time; ergodic ones from splitting each class."""
+    in_row = settings.min_frames
+    transitions = class_transitions(left_to_right(in_row), num_classes)
+    model = flat_start(transitions, family, [part.feats for _, part in batch.parts()])
+    sides: dict[str, Counts] = {}
+    for run, part in batch.parts():
+        owners = np.repeat(np.arange(len(part)), part.lengths)
+        states = (np.arange(len(owners)) - part.offsets[owners]) * in_row // part.lengths[owners]
+        ids = transitions.first_ids[1 + labels[run][owners] * in_row + states]
+        add_side(sides, "ml", model.score(part.feats), Weights.from_alignment(ids))
+    model = ml_update(
+        model, Stats(model.fingerprint, sides, {}), replace(settings.update(), update_flags="mvw")
+    )
+    if settings.topology == "left-to-right":
+        return model
+    split = mixed_up(model.mixtures, np.full(num_classes, settings.num_states), perturb_factor=0.5)
+    transitions = class_transitions(ergodic(settings.num_states), num_classes)
+    return Hmm(transitions, Mixtures.single(split.family, split.parameters))
+
+
+def natural_scale(classifier: Classifier, batch: Batch) -> float:
+    """The scale, at most 1, at which the best class typically leads the next by TYPICAL_LEAD.
+
+    Frames are not independent, so unscaled posteriors are all 0 or 1, and a criterion finds nothing to learn.
+    """
+    sample = batch.selected(np.arange(0, len(batch), 1 + len(batch) // 5000))
+    scores = np.sort(classifier.log_likelihoods(sample) + np.log(classifier.priors), axis=1)
+    return TYPICAL_LEAD / max(float(np.median(scores[:, -1] - scores[:, -2])), TYPICAL_LEAD)
+
+
+def train_discriminatively(
+    start: Classifier[Hmm], batch: Batch, labels: Array, settings: Discriminative = Discriminative()
+) -> Classifier[Hmm]:
+    if settings.criterion == "ml":
+        return replace(start, scale=settings.acoustic_scale or start.scale)
+    start = replace(start, scale=settings.acoustic_scale or natural_scale(start, batch))
+    log.info("acoustic scale %.4g", start.scale)
+    criterion = class_mmi if settings.criterion == "mmi" else partial(class_mce, slope=settings.slope)
+    priors = settings.ascent.ebw.smooth_to.replace("model", "none")
+
+    def evaluate(model: Hmm) -> Stats:
+        return replace(start, model=model).criterion_stats(batch, labels, criterion, priors)
+
+    for iteration in ascend(start.model, evaluate, settings.ascent):
+        objective, errors = (iteration.stats.totals[name] for name in ("objective", "errors"))
+        message = "%s iteration %d: objective %.4f per sequence, %d training errors"
+        log.info(message, settings.criterion, iteration.number, objective / len(batch), errors)
+    return replace(start, model=iteration.model)
