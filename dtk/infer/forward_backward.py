@@ -64,7 +64,7 @@ def backward(
 
 @kernel
 def forward(mass: Array, source: Array, dest: Array, arcs: Array, accuracy: Array, ahead: Array) -> Array:
-    """Let the starting nodes' mass flow, which turns `arcs` into posteriors. Returns the accuracy gradient."""
+    """Let the starting nodes' mass flow, turning `arcs` into posteriors. Returns the accuracy gradient."""
     behind = np.zeros(len(mass))  # mass times the accuracy so far
     gradient = np.empty(len(arcs))
     for arc in range(len(arcs)):

@@ -30,7 +30,7 @@ _VERSION = 1
 
 @dataclass(frozen=True, eq=False)
 class Classifier(Generic[AnyModel]):
-    """P(class | sequence) is proportional to (prior * likelihood) ** scale. Labels are indices of `classes`."""
+    """P(class | sequence) is proportional to (prior * likelihood) ** scale. Labels index `classes`."""
 
     model: AnyModel  # class c is phone c + 1
     classes: tuple[str, ...]
