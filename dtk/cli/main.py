@@ -1,5 +1,7 @@
 """The `dtk` program."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -46,6 +48,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Once glibc has freed a block this large, it keeps freed memory, and arrays stop costing page faults.
     bytes(30 << 20)
+    # Importing numba makes many objects and no garbage; collecting is a fifth of its time, again at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     # Unwinding removes half-written outputs and cancels cluster jobs.
     for ending in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup

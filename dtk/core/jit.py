@@ -1,11 +1,12 @@
 """Compiled kernels. numba is slow to start, so it is imported only when one is first called."""
 
-import importlib.util
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import update_wrapper
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
 from typing import Any
 
 _starting = threading.Lock()
@@ -35,17 +36,30 @@ class kernel:
             if self._dispatcher is None:
                 import numba
 
+                from dtk.core.kernel_cache import KernelCache
+
                 self._dispatcher = numba.njit(nogil=True, error_model="numpy")(self._function)
                 with suppress(RuntimeError):  # With nowhere to write a cache, each process compiles.
-                    self._dispatcher.enable_caching()
+                    self._dispatcher._cache = KernelCache(self._function, self._sources())
             return self._dispatcher
 
+    def _sources(self) -> set[str]:
+        """The files whose code is compiled into this kernel."""
+        code = self._function.__code__
+        sources = {code.co_filename}
+        for used in map(self._function.__globals__.get, code.co_names):
+            if type(used) is kernel and used is not self:
+                sources |= used._sources()
+            elif type(used) is LazyModule:
+                sources.add(used.source())
+        return sources
 
-def lazy_module(name: str) -> Any:
-    """A module that needs numba, and is loaded only if a kernel that uses it has to be compiled."""
-    if name not in sys.modules:
-        spec: Any = importlib.util.find_spec(name)
-        spec.loader = importlib.util.LazyLoader(spec.loader)
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[name])
-    return sys.modules[name]
+
+class LazyModule(ModuleType):
+    """A module that needs numba, and is imported only if a kernel that uses it has to be compiled."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(import_module(self.__name__), name)
+
+    def source(self) -> str:
+        return str(find_spec(self.__name__).origin)  # type: ignore[union-attr]

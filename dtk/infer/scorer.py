@@ -7,12 +7,12 @@ import numpy as np
 
 from dtk.core.arrays import Array, packed
 from dtk.core.errors import UnusableUtterance
-from dtk.core.jit import kernel, lazy_module
+from dtk.core.jit import LazyModule, kernel
 from dtk.core.lattice import Lattice
 from dtk.core.scores import Scores
 
 LANES = 32
-lanes = lazy_module("dtk.infer.lanes")
+lanes = LazyModule("dtk.infer.lanes")
 
 
 def vectors(*shape: int) -> Array:

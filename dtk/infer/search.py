@@ -121,7 +121,7 @@ class _Search:
             np.empty(states + 1, np.uint32),
             np.zeros(states, bool),
         )
-        scratch = *by_state, np.empty(room, np.uint32), np.empty(room, np.float32)
+        scratch = *by_state, np.empty(room, np.uint32), np.empty(room, np.float32), np.empty(room, np.uint32)
         limits = (
             self.scale,
             min(float(beams.beam), 1e30),

@@ -70,10 +70,12 @@ def advance(
     beam: float,
     min_active: int,
     max_active: int,
-    scratch: tuple[Array, Array, Array, Array, Array],
+    scratch: tuple[Array, ...],
 ) -> int:
     """Make the steps from `step` on, until the frames end or the tokens may not fit. Returns the next step."""
-    best_at, reached, queued, pending, pending_cost = scratch  # best_at is INF and queued False between steps
+    best_at, reached, queued, pending, pending_cost, degrees = (
+        scratch  # best_at is INF and queued False between steps
+    )
     states, costs, starts = tokens.state, tokens.cost, tokens.starts
     serials, ring, scale = cache.serial, cache.ring, np.float32(acoustic_scale)
     while step < len(tokens.cutoff) and starts[step] + len(reached) < len(states):
@@ -96,14 +98,17 @@ def advance(
             tokens.cutoff[step - 1] = cutoff
 
             # List the arcs to follow. Few states have more than four.
+            for token in range(len(previous)):
+                state = states[np.uint64(first + token)]
+                reached[token] = bounds[2 * state]
+                degrees[token] = (bounds[2 * state + 1] - bounds[2 * state]) * (previous[token] <= cutoff)
             size = 0
-            for token in range(first, end):
-                arc, cost = bounds[2 * states[token]], costs[token]
-                degree = np.int64(bounds[2 * states[token] + 1] - arc) * (cost <= cutoff)
+            for token in range(len(previous)):
+                arc, cost, degree = reached[token], previous[token], np.int64(degrees[token])
                 for k in range(4):
-                    pending[np.uint32(size + k)], pending_cost[np.uint32(size + k)] = arc + k, cost
+                    pending[np.uint32(size) + k], pending_cost[np.uint32(size) + k] = arc + k, cost
                 for k in range(4, degree):
-                    pending[np.uint32(size + k)], pending_cost[np.uint32(size + k)] = arc + k, cost
+                    pending[np.uint32(size) + k], pending_cost[np.uint32(size) + k] = arc + k, cost
                 size += degree
 
             block, lane = np.uint32((step - 1) // LANES), np.uint32((step - 1) % LANES)
@@ -115,21 +120,25 @@ def advance(
                     serial = np.int32(fill_cache(cache, np.int64(block), np.int64(record.pdf)))
                     stale += 1
                 cost = pending_cost[item] + record.cost - scale * ring[np.uint32(serial) % RING, lane]
-                best = min(best, cost)
-                pending[np.uint32(kept)], pending_cost[np.uint32(kept)] = record.state, cost
+                pending[item], pending_cost[item], best = record.state, cost, min(best, cost)
+            for item in range(size):
+                state, cost = pending[item], pending_cost[item]
+                pending[np.uint32(kept)], pending_cost[np.uint32(kept)] = state, cost
                 kept += cost < best + width
             for item in range(kept):
-                state = pending[item]
-                reached[np.uint32(count)] = state
-                count += best_at[state] == INF
-                best_at[state] = min(best_at[state], pending_cost[item])
+                state, cost = pending[item], best_at[pending[item]]
+                best_at[state], degrees[item] = min(cost, pending_cost[item]), cost == INF
+            for item in range(kept):
+                reached[np.uint32(count)] = pending[item]
+                count += degrees[item]
 
         # Follow epsilon arcs, going back to a state whenever its cost falls.
         limit, size, lowest = best + width, 0, best
         for item in range(count):
-            state = reached[item]
-            pending[np.uint32(size)] = state
-            size += (bounds[2 * state + 2] > bounds[2 * state + 1]) & (best_at[state] < limit)
+            degrees[item] = bounds[2 * reached[item] + 2] > bounds[2 * reached[item] + 1]
+        for item in range(count):
+            pending[np.uint32(size)] = reached[item]
+            size += degrees[item]
         while size:
             size -= 1
             state = pending[size]
@@ -147,9 +156,8 @@ def advance(
         end = starts[step]
         for item in range(count):
             state = reached[item]
-            states[np.uint64(end)], costs[np.uint64(end)] = state, best_at[state] - lowest
-            end += best_at[state] < limit
+            states[np.uint64(end + item)], costs[np.uint64(end + item)] = state, best_at[state] - lowest
             best_at[state] = INF
-        tokens.shift[step], starts[step + 1] = lowest, end
+        tokens.shift[step], starts[step + 1] = lowest, end + count
         step += 1
     return step

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from dtk.core.arrays import Array
@@ -30,8 +30,9 @@ class Recogniser:
     """Threads may share it."""
 
     def __init__(self, model: Model, graph: Graph, decoding: Decoding = Decoding()) -> None:
-        self.model, self.decoding = model, decoding
-        self._graph = SearchGraph(graph, model.transitions.pdfs)
+        # Weighing the acoustics down finds the same paths, and leaves lattices with the graph's own costs.
+        self.decoding = replace(decoding, acoustic_scale=decoding.acoustic_scale / model.lm_weight)
+        self.model, self._graph = model, SearchGraph(graph, model.pdfs)
 
     def state_lattice(self, feats: Array, beam: float = 0.0, warn: Warn = log.warning) -> Lattice:
         """Every alignment within `beam` of the best, frame by frame; by default, the best alone."""

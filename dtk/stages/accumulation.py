@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dtk.core.arrays import Array
-from dtk.core.errors import UnusableUtterance
+from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.scores import Scores
 from dtk.core.stats import Counts, Stats
 from dtk.core.weights import Weights
@@ -85,6 +85,8 @@ def gather_stats(
                 scored[key] = model.score(feats)
             except UnusableUtterance as cause:
                 tally.skip(key, cause)
+        if not all(len(scores.rows) for scores in scored.values()):
+            raise DtkError("this needs an HMM or an HCRF; acc-memm accumulates for an MEMM")
         if not (contributions := work(scored, tally.skip) if scored else {}):
             return [], []
         parts = [scored[key] for key in contributions]
@@ -99,7 +101,7 @@ def gather_stats(
 
     counts: dict[str, Counts] = {}
     totals = Counter(objective=0, frames=0, utterances=0)
-    for tallies, sides in in_order(weigh, _batches(tally.counted(utterances), frames), job.num_threads):
+    for tallies, sides in in_order(weigh, keyed_batches(tally.counted(utterances), frames), job.num_threads):
         for each in tallies:
             totals.update(each)
         for side, scores, weights, components in sides:
@@ -110,7 +112,7 @@ def gather_stats(
     return Stats(model.fingerprint, counts, dict(totals))
 
 
-def _batches(utterances: Iterable[tuple[str, Array]], frames: int) -> Iterator[dict[str, Array]]:
+def keyed_batches(utterances: Iterable[tuple[str, Array]], frames: int) -> Iterator[dict[str, Array]]:
     batch, size = {}, 0
     for key, feats in utterances:
         batch[key], size = feats, size + len(feats)

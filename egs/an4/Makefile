@@ -3,3 +3,4 @@ SYSTEMS ?= mono mono_mmi tri tri_disc lda sat sat_disc
 PREPARE = $(PYTHON) prepare.py $(CORPUS_ARGUMENT) $(DATA)
 HELD_SHARE = 0.2
 include ../rules.mk
+include optimisers.mk
