@@ -56,11 +56,16 @@ class Contest:
             return self._spread(factor * (wanted.arcs - unwanted.arcs))
         return Weights.joined([self._spread(factor * wanted.arcs), self._spread(-factor * unwanted.arcs)])
 
+    def lm_slope(self, wanted: PathSum, unwanted: PathSum) -> float:
+        """The derivative of that log ratio in the log of the LM scale."""
+        return self.settings.lm_scale * float((unwanted.arcs - wanted.arcs) @ self.lattice.graph_cost)
+
     def expected_accuracy(self, lattice: Lattice, accuracy: Array) -> Outcome:
         """The mean over paths of their arcs' summed accuracies. `lattice` is this one, or a re-cut copy."""
         costs = lattice.costs(self.settings.acoustic_scale, self.settings.lm_scale)
         sums = forward_backward(lattice, costs, accuracy)
-        return Outcome(sums.expected_accuracy, Weights.from_arcs(lattice, sums.accuracy_gradient))
+        lm_slope = -self.settings.lm_scale * float(sums.accuracy_gradient @ lattice.graph_cost)
+        return Outcome(sums.expected_accuracy, Weights.from_arcs(lattice, sums.accuracy_gradient), lm_slope)
 
     def matching_frames(self, classes: Array) -> Array:
         """How many of each arc's frames are in the reference's class, given each transition id's class."""

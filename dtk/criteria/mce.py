@@ -11,7 +11,8 @@ def mce(contest: Contest) -> Outcome:
     """The objective is 1 - loss. Without a competitor it is 1, and there is nothing to learn."""
     reference, competitors = contest.numerator, contest.competitors
     gain, derivative = sigmoid_gain(reference.log_total - competitors.log_total, contest.settings.slope)
-    return Outcome(float(gain), contest.contrast(reference, competitors, float(derivative)))
+    weights = contest.contrast(reference, competitors, float(derivative))
+    return Outcome(float(gain), weights, float(derivative) * contest.lm_slope(reference, competitors))
 
 
 def sigmoid_gain(lead: Array | float, slope: float) -> tuple[Array, Array]:

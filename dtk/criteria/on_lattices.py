@@ -57,6 +57,7 @@ class LatticeCriterion:
         ml, kept = Weights.from_alignment(reference.alignment), contest.kept_frames
         return sides_of(outcome, ml, lambda: mmi(contest), self.labels, self.settings, kept), {
             "objective": outcome.objective,
+            "lm_slope": outcome.lm_slope,
             "scaled_frames": self.settings.acoustic_scale * scores.num_frames,
             "missing_references": contest.added,
             "dropped_frames": 0 if kept is None else int(np.count_nonzero(~kept)),

@@ -24,3 +24,4 @@ class Outcome(NamedTuple):
 
     objective: float
     weights: Weights
+    lm_slope: float = 0.0  # over a lattice: the derivative in the log of the scale on its graph costs

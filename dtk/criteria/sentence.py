@@ -8,6 +8,6 @@ from dtk.criteria.outcome import Outcome
 
 
 def sentence(contest: Contest) -> Outcome:
-    log_posterior, weights = mmi(contest)
+    log_posterior, weights, lm_slope = mmi(contest)
     posterior = math.exp(log_posterior)
-    return Outcome(posterior, weights.scaled(posterior))
+    return Outcome(posterior, weights.scaled(posterior), posterior * lm_slope)

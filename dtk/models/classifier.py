@@ -60,7 +60,7 @@ class Classifier(Generic[AnyModel]):
     def trellises(self, batch: Batch) -> Iterator[tuple[slice, Trellis]]:
         """The scored sequences, some thousands of frames at a time, with their place in the batch."""
         for run, part in batch.parts():
-            yield run, Trellis(self.hmms, self.model.score(part.feats), part.lengths)
+            yield run, Trellis(self.hmms, self.model.score(part.feats, part.lengths), part.lengths)
 
     def log_likelihoods(self, batch: Batch) -> Array:
         """ln p(sequence | class), as (sequences, classes)."""

@@ -7,8 +7,11 @@ from dtk.core.errors import DtkError
 from dtk.families.family import InvalidParameters
 from dtk.hmm.transitions import Transitions
 from dtk.io.stream import Reader, reading, writing
+from dtk.models.combination import Combination
 from dtk.models.emissions import DTK_OPENING, KALDI_OPENING, read_mixtures
+from dtk.models.hcrf import Hcrf
 from dtk.models.hmm import Hmm
+from dtk.models.memm import Memm
 from dtk.models.model import Model
 
 
@@ -19,16 +22,24 @@ def _read_hmm(reader: Reader, transitions: Transitions) -> Hmm:
 _READERS: dict[str, Callable[[Reader, Transitions], Model]] = {
     KALDI_OPENING: _read_hmm,
     DTK_OPENING: _read_hmm,
+    Hcrf.OPENING: Hcrf.read,
+    Memm.OPENING: Memm.read,
 }
+
+
+def _read_single(reader: Reader, transitions: Transitions) -> Model:
+    if (token := reader.peek_token()) not in _READERS:
+        raise reader.error(f"expected {' or '.join(_READERS)} after the transitions, found {token!r}")
+    return _READERS[token](reader, transitions)
 
 
 def read_model(name: str | Path) -> Model:
     with reading(name) as reader:
         transitions = Transitions.read(reader)
-        if (token := reader.peek_token()) not in _READERS:
-            raise reader.error(f"expected {' or '.join(_READERS)} after the transitions, found {token!r}")
         try:
-            return _READERS[token](reader, transitions)
+            if reader.peek_token() == Combination.OPENING:
+                return Combination.read(reader, transitions, _read_single)
+            return _read_single(reader, transitions)
         except InvalidParameters as error:
             raise reader.error(str(error)) from None
 

@@ -22,6 +22,7 @@ from dtk.models.emissions import write_mixtures
 class Hmm:
     transitions: Transitions
     mixtures: Mixtures
+    lm_weight = 1.0
 
     def __post_init__(self) -> None:
         if self.transitions.num_pdfs > self.mixtures.num_pdfs:
@@ -49,6 +50,10 @@ class Hmm:
     def dim(self) -> int:
         return self.mixtures.family.dim
 
+    @property
+    def pdfs(self) -> Array:
+        return self.transitions.pdfs
+
     @cached_property
     def fingerprint(self) -> str:
         mixtures, transitions = self.mixtures, self.transitions
@@ -59,7 +64,7 @@ class Hmm:
             digest.update(values[1:].astype(np.float32).data)
         return digest.hexdigest()[:16]
 
-    def score(self, feats: Array) -> Scores:
+    def score(self, feats: Array, lengths: Array | None = None) -> Scores:
         mixtures = self.mixtures
         frames = mixtures.frames(feats)
         base = mixtures.family.log_base(feats)

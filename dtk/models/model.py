@@ -20,8 +20,19 @@ class Model(Protocol):
     def fingerprint(self) -> str:
         """A digest of the parameters, which survives writing and reading. Statistics carry it."""
 
-    def score(self, feats: Array) -> Scores:
-        """The scores of (frames, dim) features. Raises UnusableUtterance if they cannot be scored."""
+    @property
+    def pdfs(self) -> Array:
+        """`Scores.pdfs`: which of its scores each transition id takes."""
+
+    @property
+    def lm_weight(self) -> float:
+        """The model's own weight on graph costs."""
+
+    def score(self, feats: Array, lengths: Array | None = None) -> Scores:
+        """The scores of (frames, dim) features, which may be utterances of these lengths, end to end.
+
+        Raises UnusableUtterance if they cannot be scored.
+        """
 
     def write_emissions(self, writer: Writer) -> None:
         """Write the part of the model's file that follows the transitions."""

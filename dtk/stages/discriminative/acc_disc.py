@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Annotated
 
 from dtk.core.scores import Scores
@@ -43,6 +44,7 @@ def acc_disc(
     """
     check_features(model, feats_rspec)
     scorer = read_model(model)
+    settings = replace(settings, lm_scale=settings.lm_scale * scorer.lm_weight)
     ancestor, labels = read_ancestor(lattice_model, scorer), read_labels(scorer.transitions, lang, settings)
     criterion = LatticeCriterion(labels, settings, ancestor.transitions.log_probs)
     with (

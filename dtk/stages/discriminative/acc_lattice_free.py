@@ -1,5 +1,6 @@
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated
 
 from dtk.core.errors import DtkError, UnusableUtterance
@@ -50,6 +51,7 @@ def acc_lattice_free(
         raise DtkError("--min-post must be from 0 to 0.01")
     check_features(model, feats_rspec)
     scorer = read_model(model)
+    settings = replace(settings, lm_scale=settings.lm_scale * scorer.lm_weight)
     labels, graph = read_labels(scorer.transitions, lang, settings), read_graph(den_graph)
     if graph.num_arcs == 0 or not 0 < graph.ilabel.min() <= graph.ilabel.max() <= scorer.transitions.num_ids:
         raise DtkError(

@@ -1,0 +1,154 @@
+"""Training a log-linear model: its weights as one preconditioned vector, under an L2 penalty."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Annotated, Generic, Protocol, Self, TypeVar
+
+import numpy as np
+
+from dtk.core.arrays import Array
+from dtk.core.errors import DtkError
+from dtk.core.stats import Counts, Stats
+from dtk.families.family import InvalidParameters
+from dtk.families.whitening import Whitening
+from dtk.hmm.transitions import Transitions
+from dtk.update.ascent import acoustic_scale
+from dtk.update.lbfgs import Point, maximise
+from dtk.update.trainable import check_settings
+
+_LEAST_FRAMES = 10.0  # added to each curvature, for weights that the first statistics barely touch
+_LM_CURVATURE = 100.0  # for each utterance
+L2 = Annotated[float, "The L2 penalty towards the starting weights, as frames for each component."]
+
+
+class Weighted(Protocol):
+    @property
+    def transitions(self) -> Transitions: ...
+
+    @property
+    def shifts(self) -> Array: ...
+
+    @property
+    def lm_weight(self) -> float: ...
+
+    @property
+    def whitening(self) -> Whitening: ...
+
+    def with_weights(self, shifts: Array, log_probs: Array, lm_weight: float) -> Self: ...
+
+
+Model = TypeVar("Model", bound=Weighted)
+
+
+@dataclass(frozen=True)
+class Fitting:
+    num_iters: Annotated[int, "L-BFGS steps to take, unless the objective stops growing first."] = 10
+    l2: L2 = 20.0
+
+    def __post_init__(self) -> None:
+        check_settings(self, ("num_iters", "l2"))
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted(Generic[Model]):
+    number: int  # 0 is the starting model
+    model: Model
+    objective: float  # per frame, without the penalty
+    backoffs: int = 0
+
+
+class WeightSpace(Generic[Model]):
+    """Moves from a starting model: in its shifts, its transitions' logits and its log LM weight.
+
+    Each is scaled by the frames that are in dispute over it in `stats`, which stand for `repeats` times their
+    data. So all are about equally curved, and a gradient step of size 1 is a fair first try.
+    """
+
+    def __init__(self, start: Model, stats: Stats, l2: float, repeats: float = 1.0) -> None:
+        if not stats.totals.get("frames"):
+            raise DtkError("there are no frames to train on")
+        self._start, self._l2 = start, l2
+        num, den = _sides(start, stats)
+        disputed = num + den
+        curvatures = (
+            np.broadcast_to(disputed.occupancy[:, None], start.shifts.shape),
+            disputed.transitions,
+            [_LM_CURVATURE * stats.totals["utterances"]],
+        )
+        self._scale = (repeats * np.abs(_joined(*curvatures)) + l2 + _LEAST_FRAMES) ** -0.5
+        self._origin = _joined(start.shifts, 0 * disputed.transitions, [0])
+        self.size = len(self._origin)
+
+    def model(self, vector: Array) -> Model:
+        """Raises InvalidParameters if the vector is so long that they overflow."""
+        start, free = self._start, self._origin + self._scale * vector
+        shifts, moves, lm_move = np.split(free, [start.shifts.size, -1])
+        rows, before = start.transitions.rows, np.exp(start.transitions.log_probs)
+        moves = moves.clip(-30, 30)
+        # Rows keep their totals, so one that does not move stays exactly as it was.
+        moves -= np.log(np.bincount(rows, before * np.exp(moves)) / np.bincount(rows, before))[rows]
+        lm_weight = start.lm_weight * float(np.exp(lm_move[0].clip(-30, 30)))
+        return start.with_weights(
+            shifts.reshape(start.shifts.shape), start.transitions.log_probs + moves, lm_weight
+        )
+
+    def point(
+        self, vector: Array, model: Model, stats: Stats, share: float = 1.0
+    ) -> Point[tuple[Model, Stats]]:
+        """The objective over the acoustic scale, less this share of the penalty, and its gradient."""
+        num, den = _sides(model, stats)
+        net, scale, transitions = num - den, acoustic_scale(stats), model.transitions
+        probs, rows = np.exp(transitions.log_probs), transitions.rows
+        per_prob = np.bincount(rows, net.transitions) / np.bincount(rows, probs)
+        gradient = _joined(
+            model.whitening.whitened(net.components),
+            net.transitions - probs * per_prob[rows],
+            [stats.totals.get("lm_slope", 0.0) / scale],
+        )
+        free, l2 = self._origin + self._scale * vector, share * self._l2
+        value = stats.totals["objective"] / scale - l2 * float(free @ free) / 2
+        return Point(vector, value, self._scale * (gradient - l2 * free), (model, stats))
+
+
+def fit(
+    model: Model, evaluate: Callable[[Model], Stats], settings: Fitting = Fitting()
+) -> Iterator[Fitted[Model]]:
+    """Yield the starting model as iteration 0, then ever better ones by L-BFGS.
+
+    `evaluate` accumulates a criterion's statistics over the training data, about once for each iteration.
+    """
+    stats = evaluate(model)
+    space = WeightSpace(model, stats, settings.l2)
+    yield Fitted(0, model, stats.objective_per_frame)
+
+    def objective(vector: Array) -> Point[tuple[Model, Stats]] | None:
+        try:
+            tried = space.model(vector)
+        except InvalidParameters:
+            return None
+        return space.point(vector, tried, evaluate(tried))
+
+    moves = maximise(objective, space.point(np.zeros(space.size), model, stats), memory=20, max_backoffs=4)
+    for number, move in enumerate(islice(moves, settings.num_iters), 1):
+        model, stats = move.point.detail
+        yield Fitted(number, model, stats.objective_per_frame, move.backoffs)
+
+
+def gradient_step(model: Model, stats: Stats, l2: float, step: float) -> Model:
+    space = WeightSpace(model, stats, l2)
+    return space.model(step * space.point(np.zeros(space.size), model, stats).gradient)
+
+
+def _sides(model: Weighted, stats: Stats) -> tuple[Counts, Counts]:
+    if not {"num", "den"} <= stats.sides.keys():
+        raise DtkError("a log-linear model needs a discriminative criterion's statistics")
+    sides = stats.sides["num"], stats.sides["den"]
+    shapes = model.shifts.shape, model.transitions.rows.shape
+    if any((each.components.shape, each.transitions.shape) != shapes for each in sides):
+        raise DtkError("the statistics do not have the model's shape")
+    return sides
+
+
+def _joined(*blocks: object) -> Array:
+    return np.concatenate([np.ravel(np.asarray(block)) for block in blocks])
