@@ -64,7 +64,7 @@ def build_lang(entries: Iterable[Entry], settings: LangSettings = LangSettings()
     words = Symbols(["<eps>", *vocabulary, BACKOFF, *SENTENCE_MARKS])
     pronunciations: dict[Pronunciation, Odds] = {}
     for entry in entries:
-        names = _with_positions(entry.phones) if positional else entry.phones
+        names = with_positions(entry.phones) if positional else entry.phones
         key = words.ids[entry.word], tuple(phone_ids[name] for name in names)
         if key not in pronunciations or entry.odds.probability > pronunciations[key].probability:
             pronunciations[key] = entry.odds
@@ -94,7 +94,7 @@ def build_lang(entries: Iterable[Entry], settings: LangSettings = LangSettings()
     return lang, Lexicon(pronunciations, settings.sil_prob)
 
 
-def _with_positions(phones: tuple[str, ...]) -> tuple[str, ...]:
+def with_positions(phones: tuple[str, ...]) -> tuple[str, ...]:
     if len(phones) == 1:
         return (phones[0] + "_S",)
     return (phones[0] + "_B", *(phone + "_I" for phone in phones[1:-1]), phones[-1] + "_E")

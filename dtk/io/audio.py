@@ -53,6 +53,12 @@ def read_audio(source: str | Path | bytes, start: float = 0, end: float = -1, na
         return Audio(samples, sound.samplerate, name)
 
 
+def audio_extent(path: Path) -> tuple[float, int]:
+    """A file's duration in seconds and its rate, from its header."""
+    with _opened(path, str(path)) as sound:
+        return sound.frames / sound.samplerate, sound.samplerate
+
+
 def _sample_range(start: float, end: float, rate: int, length: int) -> tuple[int, int]:
     duration = length / rate
     if start > duration or end > duration + MAX_OVERSHOOT:

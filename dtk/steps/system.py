@@ -65,7 +65,7 @@ class System:
                 run.copy(name, source)
             elif (run.folder / name).exists():
                 raise DtkError(f"{run.folder / name} belongs to another kind of system; use an empty folder")
-        run.file("lang", _copy_folder, self.lang)
+        run.file("lang", copy_folder, self.lang)
         run.copy("tree", self.tree)
         record_features(feats, run.folder)
         write_text(
@@ -80,7 +80,7 @@ def speakers_of(data: Path) -> set[str]:
     return {original_speaker(name) for name in DataFolder.read(data).spk2utt}
 
 
-def _copy_folder(source: Path, folder: Path) -> None:
+def copy_folder(source: Path, folder: Path) -> None:
     for path in sorted(source.rglob("*")):
         if path.is_file() and not path.name.startswith("."):
             copy = folder / path.relative_to(source)
