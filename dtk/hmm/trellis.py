@@ -1,6 +1,6 @@
 """Whole sequences under one HMM per class, where class c is phone c + 1."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -20,6 +20,7 @@ from dtk.infer.scorer import score_table
 NEGLIGIBLE = 1e-8
 _ARCS_AT_ONCE = 1 << 14  # Such a trellis stays in the processor's cache.
 _ENTRY, _INNER, _EXIT = range(3)
+Gain = Callable[[Array, Array], Array]  # of each (frame, transition id)
 _NO_WEIGHTS = Weights.from_alignment(np.zeros(0))
 
 
@@ -114,12 +115,18 @@ class Trellis:
         log_totals, weights = zip(*self._passes(wanted, np.ones(len(labels))))
         return np.concatenate(log_totals) + self._bases, Weights.joined(weights)
 
+    def covariances(self, labels: Array, gain: Gain) -> Weights:
+        """The derivative in the frame scores of each sequence's expected total gain under its own class."""
+        assert np.isin(labels, self._classes).all()
+        wanted = labels[:, None] == np.arange(self.hmms.num_classes)
+        return Weights.joined([each for _, each in self._passes(wanted, np.ones(len(labels)), gain=gain)])
+
     @property
     def _bases(self) -> Array:
         return np.add.reduceat(self.scores.base, self._starts)
 
     def _passes(
-        self, wanted: Array, masses: Array | None = None, least: float = NEGLIGIBLE
+        self, wanted: Array, masses: Array | None = None, least: float = NEGLIGIBLE, gain: Gain | None = None
     ) -> Iterator[tuple[Array, Weights]]:
         """Forward-backward for the wanted (sequence, class) pairs, which lie side by side in one graph."""
         hmms, (sequences, classes) = self.hmms, np.nonzero(wanted)
@@ -130,14 +137,16 @@ class Trellis:
         for run in runs(num_arcs, _ARCS_AT_ONCE):
             unrolled = _unroll(starts[run], lengths[run], classes[run], num_arcs[run].sum(), *model)
             num_nodes, entries, source, dest, costs, frames, ids = unrolled
-            no_accuracy = np.zeros(len(costs))
-            beta, arcs, ahead = backward(num_nodes, source, dest, costs, no_accuracy)
+            gains = gain(frames, ids) * (ids > 0) if gain else np.zeros(len(costs))
+            beta, arcs, ahead = backward(num_nodes, source, dest, costs, gains)
             if masses is None:
                 yield beta[entries], _NO_WEIGHTS
                 continue
             mass = np.zeros(num_nodes)
             mass[entries] = masses[run]
-            forward(mass, source, dest, arcs, no_accuracy, ahead)
+            gradient = forward(mass, source, dest, arcs, gains, ahead)
+            if gain:  # `forward` measures every pair from the first one's expected gain.
+                arcs = gradient + arcs * np.repeat(ahead[0] - ahead[entries], num_arcs[run])
             kept = np.flatnonzero((np.abs(arcs) > least) & (ids > 0))
             yield beta[entries], Weights(frames[kept], ids[kept], arcs[kept])
 

@@ -1,0 +1,1 @@
+"""Score spaces, dynamic kernels and augmented models."""
