@@ -36,6 +36,7 @@ all: $(TESTED:%=$(EXP)/%/test/score.json)
 	@$(if $(NOTICE),echo "$(NOTICE)")
 	@echo "Word errors on the test set, at the LM weight and insertion penalty that are best there:"
 	@$(DTK) tabulate $(EXP)/results.tsv $(foreach name,$(SYSTEMS),$(name)=$(EXP)/$(call row,$(name))/test)
+	@$(DTK) report $(EXP)
 
 $(DATA)/lexicon.txt: $(PREPARE_INPUTS) $(call setting,prepare,$(PREPARE)) | $(INSTALLED)
 	$(PREPARE)

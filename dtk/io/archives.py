@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, Generic
 from dtk.core.errors import DtkError
 from dtk.core.shard import Shard
 from dtk.io.codecs import Codec, Value
-from dtk.io.files import is_random_access, open_input, shown
+from dtk.io.files import Name, is_random_access, open_input, shown
 from dtk.io.limits import MAX_TOKEN_BYTES
 from dtk.io.sharding import Dealer, Groups, keys_of_shard
 from dtk.io.stream import SPACE, WORD, Reader
@@ -39,7 +39,7 @@ def archive_reader(file: BinaryIO, name: str) -> Reader:
 
 
 def read_archive(
-    name: str, codec: Codec[Value], shard: Shard, groups: Groups | None, permissive: bool
+    name: Name, codec: Codec[Value], shard: Shard, groups: Groups | None, permissive: bool
 ) -> Iterator[tuple[str, Value]]:
     source = ExitStack()
     file = source.enter_context(open_input(name))  # Even a permissive table must exist.

@@ -29,6 +29,12 @@ class Gain:
     relative: Interval
     probability: float  # The share of resampled test sets on which the system makes fewer errors.
 
+    @property
+    def verdict(self) -> str:
+        return (
+            "better" if self.absolute.low > 0 else "worse" if self.absolute.high < 0 else "within the noise"
+        )
+
 
 def error_interval(comparison: Comparison) -> Interval:
     errors, total = _resampled_sums(comparison.counts())

@@ -27,8 +27,7 @@ def summary_lines(comparison: Comparison) -> list[str]:
 
 def gain_lines(baseline: Comparison, system: Comparison) -> list[str]:
     gain = paired_gain(baseline, system)
-    absolute, relative = gain.absolute, gain.relative
-    verdict = "better" if absolute.low > 0 else "worse" if absolute.high < 0 else "within the noise"
+    absolute, relative, verdict = gain.absolute, gain.relative, gain.verdict
     return [
         f"Baseline: {baseline.overall.line()}",
         f"System:   {system.overall.line()}",

@@ -1,0 +1,1 @@
+"""Reports, pictures and descriptions of files."""

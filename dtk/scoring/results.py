@@ -1,0 +1,39 @@
+"""An experiment's table of results, and the record of where each row's transcripts are."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from dtk.io.text import read_keyed
+from dtk.io.tsv import read_tsv, write_tsv
+from dtk.scoring.errors import Comparison, compare
+
+RESULTS, SYSTEMS = "results.tsv", "systems.tsv"
+TRANSCRIPTS = ("ref.txt", "hyp.txt")
+
+
+def read_comparison(folder: Path) -> Comparison:
+    texts = (read_keyed(folder / name) for name in TRANSCRIPTS)
+    return compare(*({key: line.split() for key, line in text.items()} for text in texts))
+
+
+def parent_of(system: str) -> str:
+    """tri_mmi comes from tri; tri gives the empty name."""
+    return system.rpartition("_")[0]
+
+
+def write_results(path: Path, scored: Mapping[str, Comparison]) -> None:
+    counts = {name: comparison.overall for name, comparison in scored.items()}
+    rows = [(name, each.errors, each.total, f"{each.percent:.2f}") for name, each in counts.items()]
+    write_tsv(path, [("system", "errors", "total", "percent"), *rows])
+
+
+def write_folders(experiment: Path, folders: Mapping[str, Path]) -> None:
+    """Relative to the experiment, which can then be moved."""
+    rows = [(name, os.path.relpath(path.resolve(), experiment.resolve())) for name, path in folders.items()]
+    write_tsv(experiment / SYSTEMS, [("system", "folder"), *rows])
+
+
+def read_folders(experiment: Path) -> dict[str, Path]:
+    rows = read_tsv(experiment / SYSTEMS, ("system", "folder")) if (experiment / SYSTEMS).exists() else []
+    return {row["system"]: experiment / row["folder"] for row in rows}
