@@ -35,7 +35,7 @@ class Supervised(NamedTuple):
 
 
 class GraphCriterion:
-    """Weights below `min_weight` are left out of the denominator."""
+    """The denominator's weights below `min_weight` are sampled."""
 
     def __init__(self, graph: Graph, labels: Labels, settings: CriterionSettings, min_weight: float) -> None:
         if settings.criterion not in CRITERIA:

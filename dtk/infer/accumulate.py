@@ -9,7 +9,7 @@ from dtk.core.stats import Counts
 from dtk.core.weights import Weights
 from dtk.infer.scorer import LANES, check_entries, lanes, vectors
 
-_NEGLIGIBLE = 1e-7  # a component's likelihood beside the best one's, below single precision
+_NEGLIGIBLE = 3e-5  # A component this far below the best one gets no share.
 
 
 def no_counts(scores: Scores) -> Counts:

@@ -133,21 +133,18 @@ def backward(
 
 
 @kernel
-def large_entries(
-    gammas: Array, lengths: Array, start: int, least: float
-) -> tuple[Array, Array, Array, Array]:
-    """The lane, frame, pdf and value of each entry that is beyond `least` and within its utterance."""
-    flat, num_pdfs = gammas.reshape(-1), gammas.shape[1]
-    places, count = np.empty(len(flat) + 1, np.int32), 0
-    for step in range(len(gammas)):
-        for row in range(step * num_pdfs, (step + 1) * num_pdfs):
+def thin(gammas: Array, lengths: Array, quantum: float, carried: Array) -> None:
+    """Clear the frames past each lane's end, and round the values below `quantum` to it or to zero.
+
+    What rounding loses is carried to the pdf's next frame, so the sums stay unbiased with far fewer entries.
+    """
+    quantum = np.float32(quantum)
+    for step in range(len(gammas) - 1, -1, -1):
+        for pdf in range(gammas.shape[1]):
             for lane in range(LANES):
-                places[np.uint32(count)] = row * LANES + lane
-                count += (abs(flat[np.uint32(row * LANES + lane)]) > least) & (step < lengths[lane])
-    lane_of, frame, pdf = np.empty(count, np.uint8), np.empty(count, np.int32), np.empty(count, np.int32)
-    value = np.empty(count, np.float32)
-    for entry in range(count):
-        row = places[entry] // LANES
-        lane_of[entry], value[entry] = places[entry] % LANES, flat[places[entry]]
-        frame[entry], pdf[entry] = start + row // num_pdfs, row % num_pdfs
-    return lane_of, frame, pdf, value
+                value = gammas[step, pdf, lane] if step < lengths[lane] else np.float32(0)
+                small = 0 < abs(value) < quantum
+                owed = carried[pdf, lane] + value
+                paid = np.rint(owed / quantum) * quantum
+                carried[pdf, lane] = owed - paid if small else carried[pdf, lane]
+                gammas[step, pdf, lane] = paid if small else value

@@ -71,12 +71,12 @@ def graph_posteriors(
     classes: Array | None = None,
     boost: float = 0.0,
     risk: bool = False,
-    min_weight: float = 3e-4,
+    min_weight: float = 0.0,
 ) -> list[GraphPosteriors]:
     """Sum over all the graph's paths for each utterance, of which there should be a few hundred.
 
     A frame is correct when `classes[pdf]` equals the reference's class there, and then its log score falls by
-    `boost`. Weights below `min_weight` are left out; posteriors are then made to sum to one again.
+    `boost`. Weights below `min_weight` are sampled: each becomes that or zero, without bias.
     """
     order = np.argsort([scores.num_frames for scores in utterances], kind="stable")
     classes = packed(np.arange(utterances[0].num_pdfs) if classes is None else classes, np.float32)
@@ -147,6 +147,9 @@ class _Batch:
 
         betas, found = vectors(2, layers, states), []
         betas[:] = 0
+        # Evenly spread starting remainders, which depend on nothing but the utterance.
+        phases = 0.618034 * np.arange(self.utterances[0].num_pdfs)[:, None] + 0.754878 * self.lengths
+        carried = packed(min_weight * (phases % 1 - 0.5), np.float32)
         for start in reversed(self.starts):
             emissions = kept.pop(start) if start in kept else self.emissions(start)[0]
             forward(start, emissions)
@@ -155,7 +158,11 @@ class _Batch:
             lane_passes.backward(
                 *inputs, graph.final, packed(self.lengths - start, np.float32), alphas, betas, gammas
             )
-            found.append(lane_passes.large_entries(gammas, self.lengths - start, start, min_weight))
+            lane_passes.thin(gammas, self.lengths - start, float(min_weight), carried)
+            places = np.flatnonzero(gammas.ravel() != 0)
+            rows, lane_of = np.divmod(places.astype(np.int32), LANES)
+            steps, pdf = np.divmod(rows, gammas.shape[1])
+            found.append((lane_of.astype(np.uint8), start + steps, pdf, gammas.ravel()[places]))
 
         lane_of, frame, pdf, value = map(np.concatenate, zip(*found))
         order = np.argsort(lane_of, kind="stable")
@@ -164,8 +171,6 @@ class _Batch:
             if lane == len(self.utterances):
                 break
             weights = Weights(frame[own], graph.transition_of_pdf[pdf[own]], value[own])
-            if not self.risk:
-                weights = weights.scaled(1 / np.bincount(weights.frame, weights.value)[weights.frame])
             log_total = (
                 log_totals[lane] + np.log(ending[0, lane]) + self.scale * self.utterances[lane].base.sum()
             )

@@ -87,17 +87,12 @@ def gather_stats(
                 tally.skip(key, cause)
         if not all(len(scores.rows) for scores in scored.values()):
             raise DtkError("this needs an HMM or an HCRF; acc-memm accumulates for an MEMM")
-        if not (contributions := work(scored, tally.skip) if scored else {}):
-            return [], []
-        parts = [scored[key] for key in contributions]
-        lengths = [part.num_frames for part in parts]
-        scores = replace(parts[0], frames=np.concatenate([part.frames for part in parts]))
-        sides = []
-        for side in next(iter(contributions.values())).sides:
-            weights = Weights.joined([each.sides[side] for each in contributions.values()], lengths)
-            sides.append((side, scores, weights, component_weights(scores, weights)))
-        tallies = zip(contributions.values(), lengths)
-        return [each.totals | {"frames": length, "utterances": 1} for each, length in tallies], sides
+        contributions = work(scored, tally.skip) if scored else {}
+        sizes = {key: {"frames": scored[key].num_frames, "utterances": 1} for key in contributions}
+        # Gathering a pdf's frames is quick only while they all fit in the cache.
+        groups = _batches(((key, scored[key].frames) for key in contributions), BATCH_FRAMES)
+        sides = [side for group in groups for side in _shared_out(group, scored, contributions)]
+        return [each.totals | sizes[key] for key, each in contributions.items()], sides
 
     counts: dict[str, Counts] = {}
     totals = Counter(objective=0, frames=0, utterances=0)

@@ -67,3 +67,15 @@ def test_lattice_free_passes_equal_those_over_the_whole_trellis(boost, risk):
         assert result.log_total == pytest.approx(exact.log_total, abs=1e-3)
         assert result.expected_accuracy == pytest.approx(risk * exact.expected_accuracy, abs=1e-3)
         np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_sampling_small_weights_keeps_each_pdfs_total():
+    rng = np.random.default_rng(0)
+    graph, scores = random_graph(rng, states=6, epsilons=0), random_scores(rng, 2000)
+    exact, sampled = (
+        graph_posteriors(LaneGraph(graph, scores.pdfs), [scores], 1.0, min_weight=least)[0].weights
+        for least in (0.0, 0.3)
+    )
+    assert len(sampled.value) < 0.7 * len(exact.value)
+    totals = [np.bincount(each.transition, each.value) for each in (exact, sampled)]
+    np.testing.assert_allclose(*totals, atol=0.3)

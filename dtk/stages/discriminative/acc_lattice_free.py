@@ -38,7 +38,7 @@ def acc_lattice_free(
     align_model: Annotated[
         str | None, "With --numerator=graph: measure accuracy against this model's best paths."
     ] = None,
-    min_post: Annotated[float, "Leave smaller denominator weights out of the statistics."] = 3e-4,
+    min_post: Annotated[float, "Sample smaller denominator weights, without bias; 0 is exact."] = 0.05,
     job: Job = Job(),
 ) -> None:
     """Accumulate mmi, bmmi, smbr or mpfe statistics over every path of a phone n-gram graph.
@@ -47,8 +47,8 @@ def acc_lattice_free(
 
         dtk acc-lattice-free --criterion=bmmi 0.mdl scp:feats.scp ark:ali.ark den.fst 0.stats
     """
-    if not 0 <= min_post <= 0.01:
-        raise DtkError("--min-post must be from 0 to 0.01")
+    if not 0 <= min_post <= 1:
+        raise DtkError("--min-post must be from 0 to 1")
     check_features(model, feats_rspec)
     scorer = read_model(model)
     settings = replace(settings, lm_scale=settings.lm_scale * scorer.lm_weight)
