@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -33,6 +34,12 @@ class Recogniser:
         # Weighing the acoustics down finds the same paths, and leaves lattices with the graph's own costs.
         self.decoding = replace(decoding, acoustic_scale=decoding.acoustic_scale / model.lm_weight)
         self.model, self._graph = model, SearchGraph(graph, model.pdfs)
+
+    def using(self, model: Model, decoding: Decoding) -> "Recogniser":
+        """The same graph, with another model that has the same tree."""
+        other = copy(self)
+        other.model, other.decoding = model, decoding
+        return other
 
     def state_lattice(self, feats: Array, beam: float = 0.0, warn: Warn = log.warning) -> Lattice:
         """Every alignment within `beam` of the best, frame by frame; by default, the best alone."""
