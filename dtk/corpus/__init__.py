@@ -1,0 +1,1 @@
+"""Recordings with typed transcripts: reading them, pronouncing their words, and timing them."""

@@ -1,0 +1,1 @@
+"""Your own recordings and systems"""
