@@ -10,7 +10,7 @@ from dtk.inspection.markup import Markup, line, svg, tag, text
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 GRID, INK = "#e2e5e9", "#444"
 LETTER_WIDTH = 7.5  # Generous, at 12 pixels, as the reader's font is unknown.
-_BAR_WIDTH, _BAR_HEIGHT = 220, 16
+_BAR_WIDTH, _BAR_HEIGHT = 160, 16
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def line_chart(
         text(4, 10, y_label, "start", font_weight="bold"),
         text((x.start + x.end) / 2, height - 9, x_label),
     ]
-    for pixel, label in y.ticks(6):
+    for pixel, label in y.ticks((y.start - y.end) / 26):
         parts += [line(x.start, pixel, x.end, pixel, GRID), text(x.start - 6, pixel, label, "end", fill=INK)]
     parts.append(line(x.start, y.start, x.end, y.start, INK))
     for pixel, label in x.ticks(10, least_step=1):

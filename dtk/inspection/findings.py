@@ -27,6 +27,7 @@ class Result:
     total: int
     comparison: Comparison | None = None
     score: dict[str, Any] = field(default_factory=dict)  # score.json
+    swept: bool = False  # whether its LM weight and penalty are the best of several on these very data
 
     @property
     def percent(self) -> float:
@@ -49,7 +50,7 @@ class Findings:
         self.faults: list[str] = []  # of the files that are left out
         self._comparison = cache(read_comparison)
         self.results = self._results()
-        self.held_out = self._each(self._scored, self._decoded(folder / TUNING, "held").items())
+        self.held_out = self._worst_first(self._decoded(folder / TUNING, "held"))
         self.trainings: dict[str, list[Training]] = {}
         paths = [*sorted(folder.glob(f"{TUNING}/*/iterations.tsv")), *sorted(folder.glob("*/iterations.tsv"))]
         for name, training in self._each(self._training, zip(paths)):
@@ -75,9 +76,13 @@ class Findings:
         folders = self._decoded(self.folder, "test")
         for listed in self._each(read_folders, [(self.folder,)]):
             folders |= {name: folder for name, folder in listed.items() if _has_transcripts(folder)}
-        scored = {result.name: result for result in self._each(self._scored, folders.items())}
+        scored = {result.name: result for result in self._worst_first(folders)}
         tables = self._each(_tabled, zip(self.folder.glob(RESULTS)))
         return list(({result.name: result for table in tables for result in table} | scored).values())
+
+    def _worst_first(self, folders: dict[str, Path]) -> list[Result]:
+        """With no table to follow, this puts the likeliest baseline at the top."""
+        return sorted(self._each(self._scored, folders.items()), key=lambda result: -result.percent)
 
     def _decoded(self, root: Path, part: str) -> dict[str, Path]:
         folders = sorted(filter(_has_transcripts, root.glob(f"*/{part}")))
@@ -87,7 +92,8 @@ class Findings:
         comparison = self._comparison(folder.resolve())
         if not (overall := comparison.overall).total:
             raise DtkError(f"{folder / TRANSCRIPTS[0]}: there is nothing to score")
-        return Result(name, overall.errors, overall.total, comparison, _record(folder / "score.json"))
+        swept = any(len(read_tsv(path)) > 1 for path in folder.glob("sweep.tsv"))
+        return Result(name, overall.errors, overall.total, comparison, _record(folder / "score.json"), swept)
 
     def _training(self, path: Path) -> tuple[str, Training]:
         def curve(column: str) -> list[tuple[float, float]]:

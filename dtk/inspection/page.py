@@ -10,6 +10,7 @@ from dtk.inspection.markup import Markup, table, tag
 from dtk.inspection.mistakes import mistakes
 from dtk.inspection.standings import standings
 
+_TIME_ROWS = 15
 _HEAD = Markup("""
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -74,10 +75,12 @@ def _systems(findings: Findings) -> Iterator[Markup]:
 def _trainings(findings: Findings) -> Iterator[Markup]:
     for name, runs in findings.trainings.items():
         yield tag("h3", name)
-        if "criterion" in (selection := runs[0].selection) and "iteration" in selection:
-            note = f"Criterion: {selection['criterion']}. The ring marks iteration {selection['iteration']}, "
-            note += "which was kept." if selection["iteration"] else "the parent, which no iteration beat."
-            yield tag("p", note, class_="note")
+        match runs[0].selection:
+            case {"criterion": criterion, "iteration": kept}:
+                outcome = (
+                    f"Iteration {kept} was kept" if kept else "No iteration beat the parent, which was kept"
+                )
+                yield tag("p", f"Criterion: {criterion}. {outcome} (ringed).", class_="note")
         charts = [
             line_chart([_curve(run, run.objectives) for run in runs], "iteration", "objective per frame")
         ]
@@ -104,8 +107,9 @@ def _errors(results: Sequence[Result], top: int) -> Iterator[Markup]:
             f": {result.percent:.2f}%, from {counts.substitutions:,} substituted, "
             f"{counts.deletions:,} deleted and {counts.insertions:,} inserted"
         )
-        if {"lm_weight", "penalty"} <= result.score.keys():
-            facts += f", at LM weight {result.score['lm_weight']} and penalty {result.score['penalty']}"
+        match result.score:
+            case {"lm_weight": int() | float() as weight, "penalty": int() | float() as penalty}:
+                facts += f", at LM weight {weight:g} and penalty {penalty:g}"
         summary = tag("summary", tag("b", " = ".join(each.name for each in same)), facts)
         yield tag(
             "details", summary, mistakes(result.comparison, top), **{"open": ""} if result is best else {}
@@ -116,7 +120,7 @@ def _times(times: dict[str, list[dict[str, Any]]]) -> Iterator[Markup]:
     tasks = [(folder, task) for folder, rows in times.items() for task in rows if task["stage"] != "copy"]
     if not tasks:
         return
-    cpu, wall = (sum(task[kind] for _, task in tasks) for kind in ("cpu", "wall"))
+    cpu, wall = (_seconds((task for _, task in tasks), kind) for kind in ("cpu", "wall"))
     yield tag("p", f"The finished steps took {cpu:,.1f} CPU seconds, in {wall:,.1f} seconds by the clock.")
     by_stage = _time_table("stage", ((task["stage"], task) for _, task in tasks))
     yield tag("div", by_stage, _time_table("folder", tasks), class_="side-by-side")
@@ -126,13 +130,15 @@ def _time_table(heading: str, tasks: Iterable[tuple[str, dict[str, Any]]]) -> Ma
     groups = defaultdict(list)
     for name, task in tasks:
         groups[name].append(task)
-    sums = [
-        (sum(task["cpu"] for task in group), sum(task["wall"] for task in group), len(group), name)
-        for name, group in groups.items()
-    ]
-    sums.sort(reverse=True)
-    rows = (
-        [name, count, f"{wall:,.1f}", f"{cpu:,.1f}", share_bar(cpu, sums[0][0])]
-        for cpu, wall, count, name in sums
-    )
+    ranked = sorted(groups.items(), key=lambda item: (-_seconds(item[1], "cpu"), item[0]))
+    if len(rest := ranked[_TIME_ROWS:]) > 1:
+        ranked[_TIME_ROWS:] = [(f"{len(rest)} others", [task for _, group in rest for task in group])]
+    largest, rows = max(_seconds(group, "cpu") for _, group in ranked), []
+    for name, group in ranked:
+        wall, cpu = _seconds(group, "wall"), _seconds(group, "cpu")
+        rows.append([name, f"{len(group):,}", f"{wall:,.1f}", f"{cpu:,.1f}", share_bar(cpu, largest)])
     return table([heading, "tasks", "clock s", "CPU s", ""], rows, numeric=(1, 2, 3))
+
+
+def _seconds(tasks: Iterable[dict[str, Any]], kind: str) -> float:
+    return sum(task[kind] for task in tasks)

@@ -85,7 +85,7 @@ def _tier(spans: Sequence[Interval], x: Scale, top: int) -> Iterator[Markup]:
             continue
         left, right = max(x(start), x.start), min(x(end), x.end)
         for edge in left, right:
-            yield line(edge, _WAVE_TOP, edge, top, COLOURS[1], stroke_opacity="0.35")
+            yield line(edge, _WAVE_TOP, edge, _BOTTOM, COLOURS[1], stroke_opacity="0.35")
         box = tag("rect", x=left, y=top, width=right - left, height=_TIER_HEIGHT, fill="#e8f3fb", stroke=INK)
         # A label that would not fit is made smaller, or else turned on its side.
         middle, size = (left + right) / 2, min(12.0, 1.35 * (right - left) / len(label))

@@ -33,6 +33,8 @@ def standings(results: Sequence[Result]) -> Iterator[Markup]:
     )
     yield table(_HEADINGS + _GAIN_HEADINGS * any(gains), rows, numeric=(1, 2, 3, 4, 7, 8))
     notes = []
+    if any(result.swept for result in results):
+        notes.append("Each system has the LM weight and insertion penalty that are best on these data.")
     if any(result.comparison for result in results):
         notes.append("Intervals come from resampling the utterances.")
     if any(gains):
@@ -62,6 +64,9 @@ def _interval(result: Result) -> Interval:
 
 def _gain(result: Result, results: Sequence[Result]) -> list[object]:
     """Against the system's parent, or else the first system, if the two have the same references."""
+    original = next(each for each in results if each.comparison is result.comparison)
+    if result.comparison and original is not result:
+        return ["", "", "", tag("span", f"repeats {original.name}", class_="note")]
     baseline = next((each for each in results if each.name == parent_of(result.name)), results[0])
     before, after = baseline.comparison, result.comparison
     if not (before and after) or before is after or before.references != after.references:

@@ -37,10 +37,10 @@ class Content:
 
 
 _BINARY_FST = re.escape(openfst.MAGIC)
-_TEXT_ARC = rb"\s*\n\d+[ \t]+\d+[ \t]"
+_TEXT_FST = rb"\s*\n\d+[ \t]"
 _POSTERIORS = Content(
     "posteriors",
-    rb" *\[[^\]\n]*\] *\[",
+    rb" *\[ [-+.\de ]*\] *\[",
     codecs.POSTERIOR,
     lambda weights: {"frames": weights.frame.max(initial=-1) + 1, "weights": len(weights.value)},
     lambda weights: weights.value,
@@ -48,13 +48,13 @@ _POSTERIORS = Content(
 _CONTENTS = (
     Content(
         "lattices",
-        _BINARY_FST + rb".{14}(compact)?lattice|" + _TEXT_ARC + rb"[\s\d]*+[-+.\de]*,",
+        _BINARY_FST + rb".{14}(compact)?lattice|" + _TEXT_FST + rb"[\s\d]*+[-+.\de]*,",
         LATTICE,
         lambda lattice: {"frames": lattice.num_frames, "nodes": lattice.num_nodes, "arcs": lattice.num_arcs},
     ),
     Content(
         "graphs",
-        _BINARY_FST + b"|" + _TEXT_ARC,
+        _BINARY_FST + b"|" + _TEXT_FST,
         GRAPH,
         lambda graph: {"states": graph.num_states, "arcs": graph.num_arcs},
     ),
