@@ -90,7 +90,7 @@ def gather_stats(
         contributions = work(scored, tally.skip) if scored else {}
         sizes = {key: {"frames": scored[key].num_frames, "utterances": 1} for key in contributions}
         # Gathering a pdf's frames is quick only while they all fit in the cache.
-        groups = _batches(((key, scored[key].frames) for key in contributions), BATCH_FRAMES)
+        groups = keyed_batches(((key, scored[key].frames) for key in contributions), BATCH_FRAMES)
         sides = [side for group in groups for side in _shared_out(group, scored, contributions)]
         return [each.totals | sizes[key] for key, each in contributions.items()], sides
 
