@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ from dtk.io.audio import read_audio
 from dtk.io.files import open_input, read_json
 from dtk.io.fst import read_graph
 from dtk.io.stats import read_sums
-from dtk.io.stream import read_matrix, reading
+from dtk.io.stream import Reader, reading
 from dtk.io.symbols import Symbols
 from dtk.io.text import numbered_lines
 from dtk.io.tsv import read_tsv
@@ -88,17 +89,16 @@ def _statistics(path: Path) -> Facts:
     }
 
 
-def _array(kind: str, array: Array) -> Facts:
+def _array(kind: str, read: Callable[[Reader], Array], path: Path) -> Facts:
+    with reading(path) as reader:
+        array = read(reader)
+        if reader.peek_token():  # as in Kaldi's accumulators
+            raise reader.error(f"more data follow a {kind}, so this is not a kind of file that dtk knows")
     return {"kind": kind, "size": _shape(array), "values": span(array)}
 
 
 def _shape(array: Array) -> str:
     return " by ".join(f"{size:,}" for size in array.shape)
-
-
-def _vector(path: Path) -> Facts:
-    with reading(path) as reader:
-        return _array("vector", reader.vector())
 
 
 def _arpa(path: Path) -> Facts:
@@ -146,8 +146,8 @@ _BY_OPENING: dict[bytes, Callable[[Path], Facts]] = {
     _OBJECT + b"<Topology>": lambda path: topology_facts(read_topology(path)),
     re.escape(openfst.MAGIC): _graph,
     b"dtk-stats \0": _statistics,
-    rb"\0B[FD]V|\s*\[ [-+.\de ]+\]\s*\Z": _vector,
-    rb"\0B[FDC]M|\s*\[\s": lambda path: _array("matrix", read_matrix(path)),
+    rb"\0B[FD]V|\s*\[ [-+.\de ]+\]\s*\Z": partial(_array, "vector", Reader.vector),
+    rb"\0B[FDC]M|\s*\[\s": partial(_array, "matrix", Reader.matrix),
     rb"RIFF.{4}WAVE|fLaC[\0\x80]|OggS\0|NIST_1A\n|FORM.{4}AIF": _audio,
     rb"<eps>[ \t]+0\s": lambda path: {"kind": "symbol table", "symbols": some(Symbols.read(path))},
     rb"([^\0]*\n)?\\data\\\s": _arpa,

@@ -127,7 +127,7 @@ def _content(reader: Reader) -> Content | None:
 
 
 def _summary(content: Content, entries: Iterable[tuple[str, Any]]) -> Facts:
-    keys, counts, widths, extremes, not_finite = [], [], set(), [], []
+    keys, counts, widths, extremes, not_finite = [], [], set[int](), list[float](), []
     for key, value in entries:
         keys.append(key)
         counts.append(content.counts(value))

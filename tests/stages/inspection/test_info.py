@@ -136,6 +136,12 @@ def test_other_files(told, samples):
         assert fact in told(path)
 
 
+def test_a_file_that_only_starts_with_a_matrix(tmp_path):
+    (tmp_path / "acc").write_text("[\n 1 2 ]\n<NUMPDFS> 3")
+    with pytest.raises(DtkError, match="more data follow a matrix"):
+        info(tmp_path / "acc")
+
+
 def test_folders(told, tmp_path):
     (tmp_path / "exp/mono/lang").mkdir(parents=True)
     LANG.write(tmp_path / "exp/mono/lang")
