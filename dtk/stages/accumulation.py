@@ -107,6 +107,17 @@ def gather_stats(
     return Stats(model.fingerprint, counts, dict(totals))
 
 
+def _shared_out(
+    group: dict[str, Array], scored: dict[str, Scores], contributions: dict[str, Contribution]
+) -> Iterator[tuple[str, Scores, Weights, tuple[Array, ...]]]:
+    """Each side's weights for a group of utterances joined end to end, and their shares by component."""
+    first, lengths = next(iter(group)), list(map(len, group.values()))
+    scores = replace(scored[first], frames=np.concatenate(list(group.values())))
+    for side in contributions[first].sides:
+        weights = Weights.joined([contributions[key].sides[side] for key in group], lengths)
+        yield side, scores, weights, component_weights(scores, weights)
+
+
 def keyed_batches(utterances: Iterable[tuple[str, Array]], frames: int) -> Iterator[dict[str, Array]]:
     batch, size = {}, 0
     for key, feats in utterances:
