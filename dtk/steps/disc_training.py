@@ -102,6 +102,8 @@ def _accumulator(
             bench.name("den.fst"), make_phone_graph, *inputs, order=2 if order is None else order
         )
         stage = acc_lattice_free
+        if criterion.numerator == "graph":
+            options["align_model"] = str(system.model)
     else:
         weak = NgramSettings(
             1 if competitors.lm_order is None else competitors.lm_order, prune=competitors.lm_prune
@@ -114,6 +116,6 @@ def _accumulator(
         }
         rivals = run.table(bench.name(f"den{number}-lat"), latgen, system.model, graph, start.feats, **search)
         stage = acc_disc
-        if "t" in settings.ascent.ebw.update_flags:
+        if "t" in settings.ascent.ebw.update_flags or criterion.numerator == "graph":
             options["lattice_model"] = str(system.model)
     return lambda name, model: run.stats(name, stage, model, start.feats, references, rivals, **options)

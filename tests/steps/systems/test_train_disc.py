@@ -1,0 +1,86 @@
+import csv
+
+import pytest
+
+from dtk.core.errors import DtkError
+from dtk.core.options import with_options
+from dtk.io.files import read_json
+from dtk.models.files import read_model
+from dtk.steps.disc_training import Discrimination
+from dtk.steps.systems.train_disc import Selection, train_disc
+
+
+def train(trained, folder, data="fit", **options):
+    defaults = {"settings": Discrimination(), "selection": Selection()}
+    train_disc(trained / data, trained / "mono", folder, **with_options(defaults, {"num_iters": 2} | options))
+    with open(folder / "iterations.tsv") as table:
+        return [
+            {name: float(value) for name, value in row.items()}
+            for row in csv.DictReader(table, delimiter="\t")
+        ]
+
+
+def fingerprint(path):
+    return read_model(path).fingerprint
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"criterion": "smbr", "smooth_to": "mmi"},
+        {"criterion": "mmi", "numerator": "graph", "optimiser": "lbfgs", "lm_order": 1},
+        {"denominator": "words", "criterion": "mce", "lm_order": 0, "optimiser": "gpd"},
+        {"denominator": "words", "criterion": "mpe", "lm_order": 2, "lm_prune": 1e-3, "update_flags": "mvwt"},
+    ],
+    ids=str,
+)
+def test_the_objective_grows_and_the_last_iteration_is_final(trained, tmp_path, options):
+    rows = train(trained, tmp_path, **options)
+    assert rows[0]["objective"] < rows[1]["objective"] < rows[2]["objective"]
+    assert (
+        fingerprint(tmp_path / "final.mdl")
+        == fingerprint(tmp_path / "2.mdl")
+        != fingerprint(tmp_path / "1.mdl")
+    )
+
+
+def test_lattices_can_be_made_again(trained, tmp_path):
+    for every in (0, 1):
+        train(trained, tmp_path / str(every), denominator="words", regenerate_every=every)
+    first, second = (
+        [fingerprint(tmp_path / f"{every}/{number}.mdl") for every in (0, 1)] for number in (1, 2)
+    )
+    assert first[0] == first[1] and second[0] != second[1]
+
+
+def test_the_held_out_choice_carries_over_to_all_the_data(trained, tmp_path):
+    rows = train(trained, tmp_path / "tuning", held_out=trained / "held", num_iters=3)
+    chosen = read_json(tmp_path / "tuning/selection.json")
+    assert chosen["errors"] == min(row["errors"] for row in rows)
+    assert fingerprint(tmp_path / "tuning/final.mdl") == fingerprint(
+        tmp_path / f"tuning/{chosen['iteration']}.mdl"
+    )
+    assert (
+        len(train(trained, tmp_path / "all", "train", iteration_from=tmp_path / "tuning"))
+        == chosen["iteration"] + 1
+    )
+
+
+def test_the_parent_is_kept_when_nothing_beats_it(trained, tmp_path, caplog):
+    rows = train(
+        trained,
+        tmp_path,
+        held_out=trained / "held",
+        held_out_lm=trained / "lm.arpa",
+        E=1e5,
+        num_iters=9,
+        patience=2,
+    )
+    assert len(rows) == 3 and "no iteration beat the parent" in caplog.text
+    assert fingerprint(tmp_path / "final.mdl") == fingerprint(trained / "mono/final.mdl")
+
+
+def test_speakers_that_the_parent_heard_cannot_be_held_out(trained, tmp_path):
+    with pytest.raises(DtkError, match="is not held out"):
+        train(trained, tmp_path, "held", held_out=trained / "fit")
