@@ -60,9 +60,12 @@ def iterations(
     smoothing = {"model": "none", "ml": "ml", "mmi": "mmi"}[ascent.ebw.smooth_to]
     settings = replace(settings, objective=replace(settings.objective, priors=smoothing))  # type: ignore[arg-type]
     span = settings.competitors.denominator == "words" and settings.competitors.regenerate_every
+    moves_transitions = "t" in ascent.ebw.update_flags
     model, done = read_hmm(system.model), 0
     while True:
-        accumulate = _accumulator(bench, system, start, settings, done)
+        accumulate = accumulator(
+            bench, system, start, settings.objective, settings.competitors, moves_transitions, done
+        )
         paths: dict[str, Path] = {}
 
         def evaluate(tried: Hmm, accumulate: Any = accumulate, paths: Any = paths) -> Stats:
@@ -85,17 +88,23 @@ def iterations(
             return
 
 
-def _accumulator(
-    bench: Workbench, system: System, start: Aligned, settings: Discrimination, number: int
+def accumulator(
+    bench: Workbench,
+    system: System,
+    start: Aligned,
+    criterion: CriterionSettings,
+    competitors: Competitors,
+    moves_transitions: bool,
+    number: int = 0,
 ) -> Callable[[str, Path], Path]:
     """Make the competitors with the system's model, and return what gathers any model's statistics on them."""
-    run, criterion, competitors = bench.run, settings.objective, settings.competitors
+    run = bench.run
     references = start.graphs if criterion.numerator == "graph" else start.ali
     options: dict[str, Any] = {"settings": criterion, "lang": system.lang}
     stage: Callable[..., None]
     rivals: Path | str
     if competitors.denominator == "phones":
-        if "t" in settings.ascent.ebw.update_flags:
+        if moves_transitions:
             raise DtkError("transitions can be trained only with --denominator=words")
         inputs, order = (system.lang, system.tree, system.model, start.ali), competitors.lm_order
         rivals = run.file(
@@ -116,6 +125,6 @@ def _accumulator(
         }
         rivals = run.table(bench.name(f"den{number}-lat"), latgen, system.model, graph, start.feats, **search)
         stage = acc_disc
-        if "t" in settings.ascent.ebw.update_flags or criterion.numerator == "graph":
+        if moves_transitions or criterion.numerator == "graph":
             options["lattice_model"] = str(system.model)
     return lambda name, model: run.stats(name, stage, model, start.feats, references, rivals, **options)

@@ -20,6 +20,9 @@ def evaluate(
     *,
     settings: Recognition = Recognition(),
     mbr: Annotated[bool, "Minimise expected word errors; otherwise take the best path."] = False,
+    lm_weights: Annotated[
+        str | None, "The LM weights to try, separated by commas; by default 7 to 20."
+    ] = None,
     weights_from: Annotated[
         Path | None, "Use the LM weight and penalty in this score.json; by default, the best on DATA."
     ] = None,
@@ -33,6 +36,8 @@ def evaluate(
         dtk evaluate exp/tri lm.arpa data/test exp/tri/test
     """
     system, options = System.read(model_folder, lang), dict[str, object](mbr=mbr)
+    if lm_weights:
+        options["lm_weights"] = lm_weights
     if weights_from:
         chosen = read_json(weights_from)
         options |= {"lm_weights": str(chosen["lm_weight"]), "penalties": str(chosen["penalty"])}

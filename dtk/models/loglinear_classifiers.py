@@ -1,0 +1,134 @@
+"""Turns an HMM classifier into an HCRF or an MEMM, and trains that in memory."""
+
+import logging
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Annotated, TypeVar
+
+import numpy as np
+
+from dtk.core.arrays import Array, spans
+from dtk.core.batch import Batch
+from dtk.core.errors import DtkError
+from dtk.core.graph import Graph
+from dtk.core.stats import Stats
+from dtk.criteria.on_classes import class_mmi
+from dtk.hmm.trellis import ClassHmms
+from dtk.infer.search import Beams, search
+from dtk.infer.search_graph import SearchGraph
+from dtk.models.classifier import Classifier
+from dtk.models.classifier_training import natural_scale
+from dtk.models.hcrf import Hcrf
+from dtk.models.hmm import Hmm
+from dtk.models.loglinear import Start
+from dtk.models.memm import Memm, MemmStart
+from dtk.models.memm_stats import memm_stats
+from dtk.update.conditional import Fitting, fit
+from dtk.update.minibatch import Minibatches, fit_in_batches
+
+log = logging.getLogger(__name__)
+Model = TypeVar("Model", Hcrf, Memm)
+_NO_PRUNING = Beams(1e9, 2**30, 0)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Mini-batches, and then L-BFGS."""
+
+    minibatches: Minibatches = Minibatches()
+    fitting: Fitting = Fitting(num_iters=0)
+
+
+@dataclass(frozen=True)
+class HcrfTraining:
+    start: Start = Start(sharpness=0.3)
+    acoustic_scale: Annotated[float | None, "Scale on the classes' log scores (default: from the data)."] = (
+        None
+    )
+    margin: Annotated[float, "In training, take this off the right class's log score."] = 3.0
+    schedule: Schedule = Schedule()
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.margin < math.inf:
+            raise DtkError("--margin must be finite and at least 0")
+
+
+@dataclass(frozen=True)
+class MemmTraining:
+    start: MemmStart = MemmStart()
+    schedule: Schedule = Schedule(Minibatches(num_epochs=4))
+
+
+def train_hcrf_classifier(
+    parent: Classifier[Hmm], batch: Batch, labels: Array, settings: HcrfTraining = HcrfTraining()
+) -> Classifier[Hcrf]:
+    """Conditional maximum likelihood. Every sequence must pass `parent.check`."""
+    scale = natural_scale(parent, batch) if settings.acoustic_scale is None else settings.acoustic_scale
+    priors = parent.priors**settings.start.sharpness
+    start = Classifier(
+        Hcrf.from_hmm(parent.model, settings.start), parent.classes, priors / priors.sum(), scale
+    )
+
+    def criterion(scores: Array, right: Array) -> tuple[Array, Array]:
+        return class_mmi(scores - settings.margin * (right[:, None] == np.arange(len(priors))), right)
+
+    def evaluate(model: Hcrf, chosen: Array) -> Stats:
+        return replace(start, model=model).criterion_stats(batch.selected(chosen), labels[chosen], criterion)
+
+    return replace(start, model=_trained(start.model, evaluate, len(batch), settings.schedule))
+
+
+def train_memm_classifier(
+    parent: Classifier[Hmm], batch: Batch, labels: Array, settings: MemmTraining = MemmTraining()
+) -> Classifier[Memm]:
+    """Train on the parent's alignments. Every sequence must pass `parent.check`."""
+    alignment = class_alignment(parent, batch, labels)
+    counts = np.bincount(alignment, minlength=len(parent.model.pdfs))
+
+    def evaluate(model: Memm, chosen: Array) -> Stats:
+        part = batch.selected(chosen)
+        path = alignment[spans(batch.offsets[chosen], part.lengths)]
+        first, *rest = (
+            memm_stats(model, each, path[part.offsets[run.start] : part.offsets[run.stop]])
+            for run, each in part.parts()
+        )
+        return sum(rest, first)
+
+    model = _trained(
+        Memm.from_hmm(parent.model, counts, settings.start), evaluate, len(batch), settings.schedule
+    )
+    return Classifier(model, parent.classes, parent.priors)
+
+
+def class_alignment(classifier: Classifier, batch: Batch, labels: Array) -> Array:
+    """Each sequence's best path through its own class's HMM, end to end."""
+    model = classifier.model
+    graphs = [
+        SearchGraph(_graph(classifier.hmms, label), model.pdfs) for label in range(len(classifier.classes))
+    ]
+    sequences = np.split(batch.feats, batch.offsets[1:-1])
+    paths = (
+        search(graphs[label], model.score(feats), _NO_PRUNING, 1.0) for feats, label in zip(sequences, labels)
+    )
+    return np.concatenate([path.transitions for path in paths])
+
+
+def _graph(hmms: ClassHmms, label: int) -> Graph:
+    own = slice(*hmms.offsets[[3 * label, 3 * label + 3]])
+    (source, dest, ids), start = hmms.arcs[own].T, hmms.width + 1
+    final = np.full(start + 1, np.inf)
+    final[dest[hmms.transitions.is_final[ids]]] = 0
+    return Graph.from_arcs(np.where(ids, source, start), dest, ids, 0 * ids, hmms.costs[own], final, start)
+
+
+def _trained(model: Model, evaluate: Callable[[Model, Array], Stats], size: int, schedule: Schedule) -> Model:
+    if schedule.minibatches.num_epochs:
+        for each in fit_in_batches(model, evaluate, size, schedule.fitting.l2, schedule.minibatches):
+            log.info("epoch %d: objective %.5f per frame", each.number, each.objective)
+        model = each.model
+    if schedule.fitting.num_iters:
+        for each in fit(model, lambda tried: evaluate(tried, np.arange(size)), schedule.fitting):
+            log.info("L-BFGS iteration %d: objective %.5f per frame", each.number, each.objective)
+        model = each.model
+    return model

@@ -1,0 +1,50 @@
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from dtk.core.errors import DtkError
+from dtk.criteria.settings import CriterionSettings
+from dtk.models.loglinear import Start
+from dtk.stages.loglinear.init_hcrf import init_hcrf
+from dtk.steps.cluster import Cluster
+from dtk.steps.disc_training import Competitors, accumulator
+from dtk.steps.loglinear_training import fitted
+from dtk.steps.selection import Selection, train_and_select
+from dtk.steps.system import OtherLang, System
+from dtk.steps.workbench import Aligned, Workbench
+from dtk.update.conditional import Fitting
+
+
+def train_hcrf(
+    data: Path,
+    parent: Path,
+    folder: Path,
+    *,
+    start: Start = Start(),
+    objective: CriterionSettings = CriterionSettings(priors="none"),
+    competitors: Competitors = Competitors(),
+    fitting: Fitting = Fitting(),
+    selection: Selection = Selection(),
+    lang: OtherLang = None,
+    cluster: Cluster = Cluster(),
+) -> None:
+    """Train a hidden conditional random field for continuous speech, starting from a GMM-HMM's folder.
+
+    With --denominator=words, the transition and LM weights are trained too. Iterations are kept and chosen
+    as by train-disc.
+
+        dtk train-hcrf --held-out=data/held data/fit exp/fit/mono exp/fit/hcrf
+    """
+    if competitors.regenerate_every:
+        raise DtkError("L-BFGS needs one objective throughout, so --regenerate-every must be 0")
+    fitting = replace(fitting, num_iters=selection.num_iters(fitting.num_iters))
+
+    def iterations(bench: Workbench, system: System, aligned: Aligned) -> Iterator[dict[str, Any]]:
+        first = bench.run.file(bench.name("first.mdl"), init_hcrf, system.model, start=start)
+        on_words = competitors.denominator == "words"
+        return fitted(
+            bench, first, accumulator(bench, system, aligned, objective, competitors, on_words), fitting
+        )
+
+    train_and_select(data, parent, folder, iterations, objective.criterion, selection, lang, cluster)
