@@ -97,7 +97,7 @@ def accumulator(
     moves_transitions: bool,
     number: int = 0,
 ) -> Callable[[str, Path], Path]:
-    """Make the competitors with the system's model, and return what gathers any model's statistics on them."""
+    """Make the competitors with the system's model, and return what gathers a model's statistics on them."""
     run = bench.run
     references = start.graphs if criterion.numerator == "graph" else start.ali
     options: dict[str, Any] = {"settings": criterion, "lang": system.lang}

@@ -25,7 +25,7 @@ def train_memm(
 ) -> None:
     """Train a maximum entropy Markov model on a GMM-HMM's alignments, with its states.
 
-    Its scores are log posteriors, so decode with a larger acoustic scale and smaller LM weights than an HMM's.
+    Its scores are log posteriors, so it needs a larger acoustic scale and smaller LM weights than an HMM.
 
         dtk train-memm data/train exp/mono exp/memm
         dtk evaluate --acoustic-scale=0.3 --lm-weights=2,3,4,5,6 exp/memm lm.arpa data/held exp/memm/held
