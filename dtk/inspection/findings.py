@@ -50,7 +50,7 @@ class Findings:
         self.faults: list[str] = []  # of the files that are left out
         self._comparison = cache(read_comparison)
         self.results = self._results()
-        self.held_out = self._worst_first(self._decoded(folder / TUNING, "held"))
+        self.held_out = self._worst_first(self._decoded("*/held", f"{TUNING}/*/held"))
         self.trainings: dict[str, list[Training]] = {}
         paths = [*sorted(folder.glob(f"{TUNING}/*/iterations.tsv")), *sorted(folder.glob("*/iterations.tsv"))]
         for name, training in self._each(self._training, zip(paths)):
@@ -73,7 +73,7 @@ class Findings:
 
     def _results(self) -> list[Result]:
         """The table's rows, then the systems that have been scored since it was written."""
-        folders = self._decoded(self.folder, "test")
+        folders = self._decoded("*", "*/test")
         for listed in self._each(read_folders, [(self.folder,)]):
             folders |= {name: folder for name, folder in listed.items() if _has_transcripts(folder)}
         scored = {result.name: result for result in self._worst_first(folders)}
@@ -84,9 +84,13 @@ class Findings:
         """With no table to follow, this puts the likeliest baseline at the top."""
         return sorted(self._each(self._scored, folders.items()), key=lambda result: -result.percent)
 
-    def _decoded(self, root: Path, part: str) -> dict[str, Path]:
-        folders = sorted(filter(_has_transcripts, root.glob(f"*/{part}")))
-        return {folder.parent.name: folder for folder in folders}
+    def _decoded(self, *patterns: str) -> dict[str, Path]:
+        """The folders with transcripts, each named by what the pattern's * stands for."""
+        return {
+            folder.relative_to(self.folder).parts[pattern.split("/").index("*")]: folder
+            for pattern in patterns
+            for folder in sorted(filter(_has_transcripts, self.folder.glob(pattern)))
+        }
 
     def _scored(self, name: str, folder: Path) -> Result:
         comparison = self._comparison(folder.resolve())
@@ -100,7 +104,8 @@ class Findings:
             return [(row["iteration"], row[column]) for row in read_tsv(path, numbers=("iteration", column))]
 
         held_out = curve("percent") if any("percent" in row for row in read_tsv(path)) else []
-        tuning, selection = path.parents[1] != self.folder, _record(path.with_name("selection.json"))
+        tuning = bool(held_out) or path.parents[1] != self.folder
+        selection = _record(path.with_name("selection.json"))
         return path.parent.name, Training(tuning, curve("objective"), held_out, selection)
 
     def _times(self, path: Path) -> tuple[str, list[dict[str, Any]]]:

@@ -10,7 +10,7 @@ from dtk.io.files import is_special
 def info(path: Path) -> None:
     """Describe a model, tree, graph, archive or any other of dtk's files or folders.
 
-    PATH is a plain name, with no ark: or scp:. The file is read to its end, so damage is reported.
+    PATH is a plain name, with no ark: or scp:. Every entry of a table is read, so damage is reported.
 
         dtk info exp/tri/final.mdl
         dtk info data/train

@@ -115,11 +115,20 @@ def test_half_finished(exp):
 
 
 def test_only_tuning_so_far(tmp_path):
-    decoded(tmp_path / "tuning/lda/held", 2)
+    decoded(tmp_path / "lda/held", 2)
     decoded(tmp_path / "tuning/mono/held", 8)
     page = page_of(tmp_path)
     assert "No system has been tested yet" in words(page)
     assert [row[:2] for row in rows(page, "systems")] == [["mono", "8"], ["lda", "2"]]
+
+
+def test_classifiers_before_and_after_they_are_tabulated(tmp_path):
+    decoded(tmp_path / "diag", 12, said="six", heard="two")
+    decoded(tmp_path / "diag_mmi", 2, said="six", heard="two")
+    before = page_of(tmp_path)
+    tabulate(tmp_path / "results.tsv", *(f"{name}={tmp_path / name}" for name in ("diag", "diag_mmi")))
+    assert words(page_of(tmp_path)) == words(before) and rows(before, "systems")[1][-1] == "better"
+    assert rows(before, "errors") == [["six", "two", "12"], ["six", "two", "2"]]
 
 
 def test_a_table_without_transcripts(tmp_path):
