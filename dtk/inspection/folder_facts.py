@@ -96,6 +96,11 @@ _BY_MEMBER: dict[str, Callable[[Path], Facts]] = {
     "utt2spk": _data,
     "topo": _lang,
     "score.json": lambda folder: {"kind": "decoding folder"} | _parts(folder, "score.json", "HCLG.fst"),
+    "augmented.ark": lambda folder: (
+        {"kind": "augmented classifier folder"}
+        | _parts(folder, "augmented.ark")
+        | {"base": folder_facts(folder / "base")}
+    ),
     RESULTS: _experiment,
     "*/times.tsv": _experiment,
 }

@@ -18,7 +18,7 @@ from dtk.io import codecs
 from dtk.io.data import DataFolder
 from dtk.io.fst import GRAPH, write_graph
 from dtk.io.lattices import LATTICE
-from dtk.io.stats import write_stats
+from dtk.io.stats import Sums, write_stats, write_sums
 from dtk.io.stream import write_matrix
 from dtk.io.tables import write_table
 from dtk.io.textgrid import Interval, write_textgrid
@@ -157,6 +157,11 @@ def test_folders(told, tmp_path):
     assert "classes 5 (a, b, c, d, e)" in told(tmp_path / "classifier")
     assert "speakers 1 (s)\nrecordings 2\nwords 3 (1 to 2 each)\ndifferent words 2" in told(tmp_path / "data")
     assert "entries 3 (classifier, data, exp)" in told(tmp_path)
+    write_classifier(tmp_path / "caug/base", Classifier(HMM, tuple("abcde"), np.full(5, 0.2)))
+    write_sums(
+        tmp_path / "caug/augmented.ark", Sums("augmented", HMM.fingerprint, {"alpha": np.ones((5, 2))})
+    )
+    assert "alpha 5 by 2\nbase\n kind classifier folder" in told(tmp_path / "caug")
 
 
 def test_a_script_files_commands_are_not_run(told, tmp_path):
