@@ -17,10 +17,11 @@ from dtk.core.weights import Weights
 from dtk.criteria.on_classes import class_mce, class_mmi
 from dtk.families.family import Family
 from dtk.families.mixtures import Mixtures
+from dtk.families.multinomial import Multinomial
 from dtk.families.registry import FamilyName
 from dtk.hmm.topology import MAX_STATES, ergodic, left_to_right
 from dtk.hmm.trellis import class_transitions
-from dtk.models.classifier import Classifier, add_side
+from dtk.models.classifier import Classifier, add_side, check_length
 from dtk.models.flat_start import flat_start
 from dtk.models.hmm import Hmm
 from dtk.update.ascent import Ascent, ascend
@@ -30,7 +31,12 @@ from dtk.update.ml import Ml, ml_update
 from dtk.update.trainable import check_settings
 
 log = logging.getLogger(__name__)
-TYPICAL_LEAD = 2.0
+Shape = Literal["left-to-right", "ergodic"]
+Criterion = Literal["ml", "mmi", "mce"]
+MAX_COMPONENTS = 10_000
+# Symbols need their own defaults: most are rare in any one state, and a soft contest overfits them.
+_PRIOR_COUNT, _SYMBOL_PRIOR_COUNT = 0.0, 20.0
+_LEAD, _SYMBOL_LEAD = 3.0, 10.0
 
 
 @dataclass(frozen=True)
@@ -38,21 +44,21 @@ class Generative:
     """The classes' HMMs, and their maximum-likelihood training."""
 
     family: Annotated[FamilyName, "The distribution that states emit from."] = "diag"
-    topology: Annotated[Literal["left-to-right", "ergodic"], "States in a row, or in any order."] = (
-        "left-to-right"
-    )
+    topology: Annotated[Shape, "States in a row, or in any order."] = "left-to-right"
     num_states: Annotated[int, "States in each class's HMM."] = 3
     num_components: Annotated[int, "Mixture components in each state, where the data allow."] = 1
     num_symbols: Annotated[int | None, "For multinomial: symbols are below this (default: as seen)."] = None
     ml_iters: Annotated[int, "Baum-Welch iterations; the mixtures grow during the first half."] = 10
     variance_floor: Annotated[float, "Least variance, as a share of the whole data's."] = 0.01
-    prior_count: Annotated[float, "Add this many frames of the whole data to each component."] = 0.0
+    prior_count: Annotated[
+        float | None, "Frames of the whole data added to each component (0; multinomial: 20)."
+    ] = None
 
     def __post_init__(self) -> None:
         if not 1 <= self.num_states <= MAX_STATES:
             raise DtkError(f"--num-states must be from 1 to {MAX_STATES}")
-        if self.num_components < 1:
-            raise DtkError("--num-components must be at least 1")
+        if not 1 <= self.num_components <= MAX_COMPONENTS:
+            raise DtkError(f"--num-components must be from 1 to {MAX_COMPONENTS}")
         check_settings(self, ["ml_iters"])
         self.update()
 
@@ -60,20 +66,27 @@ class Generative:
     def min_frames(self) -> int:
         return self.num_states if self.topology == "left-to-right" else 1
 
+    def check(self, family: Family, feats: Array) -> None:
+        """Raise UnusableUtterance for a sequence that cannot be trained on."""
+        check_length(feats, self.min_frames)
+        family.check(feats)
+
     def update(self, mix_up: int = 0) -> Ml:
-        return Ml(variance_floor=self.variance_floor, prior_count=self.prior_count, mix_up=mix_up, power=0)
+        usual = _SYMBOL_PRIOR_COUNT if self.family == Multinomial.name else _PRIOR_COUNT
+        prior_count = usual if self.prior_count is None else self.prior_count
+        return Ml(variance_floor=self.variance_floor, prior_count=prior_count, mix_up=mix_up, power=0)
 
 
 @dataclass(frozen=True)
 class Discriminative:
     """What follows maximum likelihood."""
 
-    criterion: Annotated[Literal["ml", "mmi", "mce"], "What to optimise; ml stops after Baum-Welch."] = "mmi"
+    criterion: Annotated[Criterion, "What to optimise; ml stops after Baum-Welch."] = "mmi"
     acoustic_scale: Annotated[float | None, "Scale on the classes' log scores (default: from the data)."] = (
         None
     )
     slope: Annotated[float, "For mce: the slope of the sigmoid."] = 1.0
-    ascent: Ascent = Ascent(num_iters=8, ebw=Ebw(tau=10))
+    ascent: Ascent = Ascent(num_iters=3, ebw=Ebw(tau=50, update_flags="mw"))
 
     def __post_init__(self) -> None:
         for name in ("acoustic_scale", "slope"):
@@ -84,10 +97,10 @@ class Discriminative:
 def train_ml(
     batch: Batch, labels: Array, classes: Sequence[str], family: Family, settings: Generative = Generative()
 ) -> Classifier[Hmm]:
-    """Each sequence must pass `family.check` and have `settings.min_frames`. Labels index `classes`."""
+    """Each sequence must pass `settings.check`. Labels index `classes`."""
     counts = np.bincount(labels, minlength=len(classes))
     if len(classes) < 2:
-        raise DtkError(f"a classifier needs at least two classes, and the labels hold {len(classes)}")
+        raise DtkError(f"a classifier needs at least two classes, and the labels hold {len(classes)} class")
     if not counts.all():
         raise DtkError(f"the class {classes[counts.argmin()]} has no usable sequence")
     model = _first_model(batch, labels, len(classes), family, settings)
@@ -122,14 +135,14 @@ def _first_model(batch: Batch, labels: Array, num_classes: int, family: Family, 
     return Hmm(transitions, Mixtures.single(split.family, split.parameters))
 
 
-def natural_scale(classifier: Classifier, batch: Batch) -> float:
-    """The scale, at most 1, at which the best class typically leads the next by TYPICAL_LEAD.
+def natural_scale(classifier: Classifier, batch: Batch, lead: float = _LEAD) -> float:
+    """The scale, at most 1, at which the best class's median lead over the next is `lead`.
 
     Frames are not independent, so unscaled posteriors are all 0 or 1, and a criterion finds nothing to learn.
     """
     sample = batch.selected(np.arange(0, len(batch), 1 + len(batch) // 5000))
     scores = np.sort(classifier.log_likelihoods(sample) + np.log(classifier.priors), axis=1)
-    return TYPICAL_LEAD / max(float(np.median(scores[:, -1] - scores[:, -2])), TYPICAL_LEAD)
+    return lead / max(float(np.median(scores[:, -1] - scores[:, -2])), lead)
 
 
 def train_discriminatively(
@@ -137,7 +150,8 @@ def train_discriminatively(
 ) -> Classifier[Hmm]:
     if settings.criterion == "ml":
         return replace(start, scale=settings.acoustic_scale or start.scale)
-    start = replace(start, scale=settings.acoustic_scale or natural_scale(start, batch))
+    lead = _SYMBOL_LEAD if isinstance(start.model.mixtures.family, Multinomial) else _LEAD
+    start = replace(start, scale=settings.acoustic_scale or natural_scale(start, batch, lead))
     log.info("acoustic scale %.4g", start.scale)
     criterion = class_mmi if settings.criterion == "mmi" else partial(class_mce, slope=settings.slope)
     priors = settings.ascent.ebw.smooth_to.replace("model", "none")
