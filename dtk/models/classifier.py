@@ -155,6 +155,6 @@ def read_classifier(folder: Path) -> Classifier:
     if not all(type(number) in (int, float) for number in [scale, *priors]):
         raise DtkError(f"{path}: the priors and the scale must be numbers")
     try:
-        return Classifier(model, tuple(classes), np.array(priors, float), scale)
+        return Classifier(model, tuple(classes), np.array(priors, float), float(scale))
     except (DtkError, OverflowError) as fault:
         raise DtkError(f"{path}: {fault}") from None

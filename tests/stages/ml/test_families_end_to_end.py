@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 
 from dtk.core.errors import DtkError
+from dtk.criteria.on_lattices import CRITERIA
+from dtk.criteria.settings import CriterionSettings
 from dtk.hmm.lang import Lang
 from dtk.io.codecs import FEATURES, INTS
 from dtk.io.stats import read_stats
 from dtk.io.tables import read_table, write_table
 from dtk.models.files import read_model
+from dtk.models.recogniser import Decoding
 from dtk.stages.decoding.decode import decode
 from dtk.stages.decoding.latgen import latgen
 from dtk.stages.discriminative.acc_disc import acc_disc
@@ -24,6 +27,7 @@ from dtk.stages.ml.acc_ml import acc_ml
 from dtk.stages.ml.align import align
 from dtk.stages.ml.init_mono import init_mono
 from dtk.stages.ml.update_ml import update_ml
+from dtk.update.ebw import Ebw
 from tests.families.examples import each_family, example
 
 WORDS = {f"u{number:02}": ["yes", "no"][number % 2] for number in range(40)}
@@ -47,8 +51,7 @@ def write_feats(name):
     return feats
 
 
-@each_family
-def test_training_and_decoding(name):
+def train_and_align(name):
     write_feats(name)
     init_mono("lang", "ark:feats", ".", family=name)
     compile_train_graphs("lang", "tree", "0.mdl", "text", "ark:graphs")
@@ -59,6 +62,11 @@ def test_training_and_decoding(name):
     compile_lm("lang", "lm.arpa", "G.fst")
     make_graph("lang", "G.fst", "tree", "0.mdl", "HCLG.fst")
     align("0.mdl", "ark:graphs", "ark:feats", "ark:ali")
+
+
+@each_family
+def test_training_and_decoding(name):
+    train_and_align(name)
     latgen("0.mdl", "HCLG.fst", "ark:feats", "ark:lattices")
     objectives = []
     for _ in range(2):
@@ -70,6 +78,19 @@ def test_training_and_decoding(name):
     right = [[names[word] for word in words] == [WORDS[key]] for key, words in read_table("ark:words", INTS)]
     assert objectives[0] < objectives[1] <= 0
     assert sum(right) >= 36
+
+
+@each_family
+def test_every_criterion_grows(name):
+    train_and_align(name)
+    latgen("0.mdl", "HCLG.fst", "ark:feats", "ark:lattices", decoding=Decoding(acoustic_scale=0.03))
+    for criterion in CRITERIA:
+        settings, objectives = CriterionSettings(criterion, acoustic_scale=0.03), []
+        for model in "0.mdl", "1.mdl":
+            acc_disc(model, "ark:feats", "ark:ali", "ark:lattices", "stats", settings=settings, lang="lang")
+            objectives.append(read_stats("stats").objective_per_frame)
+            update_ebw(model, "stats", "1.mdl", settings=Ebw(E=50))  # Growth is assured only for a large D.
+        assert objectives[0] < objectives[1], criterion
 
 
 def test_the_flat_start_is_the_distribution_of_the_usable_data(caplog):
