@@ -17,5 +17,5 @@ def mce(contest: Contest) -> Outcome:
 
 def sigmoid_gain(lead: Array | float, slope: float) -> tuple[Array, Array]:
     """1 - loss, and its derivative in the lead."""
-    loss, gain = np.exp(-np.logaddexp(0, [slope * lead, -slope * lead]))
+    loss, gain = np.exp(-np.logaddexp(0, np.array([lead, -lead]) * slope))
     return gain, slope * loss * gain

@@ -100,9 +100,9 @@ def train_ml(
     """Each sequence must pass `settings.check`. Labels index `classes`."""
     counts = np.bincount(labels, minlength=len(classes))
     if len(classes) < 2:
-        raise DtkError(f"a classifier needs at least two classes, and the labels hold {len(classes)} class")
+        raise DtkError("a classifier needs at least two classes, but there is only one class")
     if not counts.all():
-        raise DtkError(f"the class {classes[counts.argmin()]} has no usable sequence")
+        raise DtkError(f"the class {classes[int(counts.argmin())]} has no usable sequence")
     model = _first_model(batch, labels, len(classes), family, settings)
     classifier = Classifier(model, tuple(classes), counts / len(labels))
     for number in range(1, settings.ml_iters + 1):

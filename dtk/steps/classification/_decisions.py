@@ -22,7 +22,7 @@ def write_decisions(
 ) -> None:
     """A key of `truth` that has no posteriors counts as an error."""
     folder.mkdir(parents=True, exist_ok=True)
-    decided = {key: classes[row.argmax()] for key, row in posteriors.items()}
+    decided = {key: classes[int(row.argmax())] for key, row in posteriors.items()}
     write_keyed(folder / "hyp.txt", decided)
     rows = ((key, [f"{each:.6g}" for each in row.tolist()]) for key, row in posteriors.items())
     _write_table(folder / "posteriors.tsv", "key", classes, rows)
