@@ -1,4 +1,4 @@
-"""A Gaussian's statistics as each component sees them: with mean 0 and variance 1 under that component.
+"""A Gaussian's statistics as each component sees them: centred on that component, and in units of its spread.
 
 Weights on these span the same scores as weights on (x, x x^T, 1), but are all of one scale and nearly
 uncorrelated, which is what an L2 penalty and a gradient method need.
@@ -8,6 +8,9 @@ import numpy as np
 
 from dtk.core.arrays import Array
 from dtk.families.gaussian import Gaussian
+
+# Products have long tails, so their weights must move less than their variance suggests.
+_PRODUCT_SCALE = 0.4
 
 
 class Whitening:
@@ -20,7 +23,9 @@ class Whitening:
         eye, ones = np.eye(family.dim), np.ones((family.dim, family.dim))
         self._left, self._right = family.products(eye, ones), family.products(ones, eye)
         is_square = (self._left * self._right).sum(axis=0)
-        self._product_scales = family.products(self._scales, self._scales) / np.sqrt(1 + is_square)
+        self._product_scales = (
+            family.products(self._scales, self._scales) * _PRODUCT_SCALE / np.sqrt(1 + is_square)
+        )
 
     def natural(self, weights: Array) -> Array:
         """The weights on (T(x), 1) that score each frame as these weights on the whitened statistics do."""

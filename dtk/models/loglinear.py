@@ -23,13 +23,14 @@ from dtk.models.hmm import Hmm
 
 _VERSION = 1
 _LIMIT = 1e6  # on any weight, which keeps scores finite in single precision
+Full = Annotated[bool, "Weigh every product of two features, not only the squares."]
 
 
 @dataclass(frozen=True)
 class Start:
     """How a GMM-HMM becomes a log-linear model. With the defaults, the two score alike."""
 
-    full: Annotated[bool, "Weigh every product of two features, not only the squares."] = False
+    full: Full = False
     sharpness: Annotated[float, "Start from this multiple of each Gaussian's log density."] = 1.0
 
     def __post_init__(self) -> None:

@@ -60,7 +60,7 @@ class MemmTraining:
     schedule: Schedule = Schedule(Minibatches(num_epochs=4))
 
 
-def train_hcrf_classifier(
+def hcrf_classifier(
     parent: Classifier[Hmm], batch: Batch, labels: Array, settings: HcrfTraining = HcrfTraining()
 ) -> Classifier[Hcrf]:
     """Conditional maximum likelihood. Every sequence must pass `parent.check`."""
@@ -79,7 +79,7 @@ def train_hcrf_classifier(
     return replace(start, model=_trained(start.model, evaluate, len(batch), settings.schedule))
 
 
-def train_memm_classifier(
+def memm_classifier(
     parent: Classifier[Hmm], batch: Batch, labels: Array, settings: MemmTraining = MemmTraining()
 ) -> Classifier[Memm]:
     """Train on the parent's alignments. Every sequence must pass `parent.check`."""

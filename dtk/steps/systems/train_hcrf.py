@@ -5,7 +5,7 @@ from typing import Any
 
 from dtk.core.errors import DtkError
 from dtk.criteria.settings import CriterionSettings
-from dtk.models.loglinear import Start
+from dtk.models.loglinear import Full, Start
 from dtk.stages.loglinear.init_hcrf import init_hcrf
 from dtk.steps.cluster import Cluster
 from dtk.steps.disc_training import Competitors, accumulator
@@ -21,17 +21,17 @@ def train_hcrf(
     parent: Path,
     folder: Path,
     *,
-    start: Start = Start(),
-    objective: CriterionSettings = CriterionSettings(priors="none"),
-    competitors: Competitors = Competitors(),
-    fitting: Fitting = Fitting(),
+    full: Full = False,
+    objective: CriterionSettings = CriterionSettings(criterion="bmmi", priors="none"),
+    competitors: Competitors = Competitors(denominator="words"),
+    fitting: Fitting = Fitting(num_iters=8, l2=50.0),
     selection: Selection = Selection(),
     lang: OtherLang = None,
     cluster: Cluster = Cluster(),
 ) -> None:
     """Train a hidden conditional random field for continuous speech, starting from a GMM-HMM's folder.
 
-    With --denominator=words, the transition and LM weights are trained too. Iterations are kept and chosen
+    The transition and LM weights are trained only with --denominator=words. Iterations are kept and chosen
     as by train-disc.
 
         dtk train-hcrf --held-out=data/held data/fit exp/fit/mono exp/fit/hcrf
@@ -41,7 +41,7 @@ def train_hcrf(
     fitting = replace(fitting, num_iters=selection.num_iters(fitting.num_iters))
 
     def iterations(bench: Workbench, system: System, aligned: Aligned) -> Iterator[dict[str, Any]]:
-        first = bench.run.file(bench.name("first.mdl"), init_hcrf, system.model, start=start)
+        first = bench.run.file(bench.name("first.mdl"), init_hcrf, system.model, start=Start(full))
         on_words = competitors.denominator == "words"
         return fitted(
             bench, first, accumulator(bench, system, aligned, objective, competitors, on_words), fitting
