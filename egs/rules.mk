@@ -3,6 +3,7 @@
 #   SYSTEMS        the rows of its table. NAME is trained by `dtk train-NAME` from PARENT.NAME, and
 #                  NAME_SOMETHING by `dtk train-disc` from NAME. The row `final` repeats the system FINAL.
 #   PREPARE        the command that writes $(DATA)/train, $(DATA)/test and $(DATA)/lexicon.txt
+#   UNTESTED       systems to have rules for besides; without SYSTEMS, the recipe defines `all` itself
 #   LM_OPTIONS     if the corpus brings no $(DATA)/lm.arpa, how to train one
 #
 # Options come from conf/NAME.conf in the recipe's folder, or else in the top one; for NAME_SOMETHING, also
@@ -28,15 +29,17 @@ command = $(if $(call is_disc,$(1)),train-disc,train-$(or $(KIND.$(1)),$(1)))
 row = $(if $(filter final,$(1)),$(FINAL),$(1))
 
 TESTED := $(foreach name,$(SYSTEMS),$(call row,$(name)))
-TRAINED := $(sort $(foreach name,$(TESTED),$(call lineage,$(name))))
+TRAINED := $(sort $(foreach name,$(TESTED) $(UNTESTED),$(call lineage,$(name))))
 
 .PHONY: all
 .DEFAULT_GOAL := all
+ifneq ($(SYSTEMS),)
 all: $(TESTED:%=$(EXP)/%/test/score.json)
 	@$(if $(NOTICE),echo "$(NOTICE)")
 	@echo "Word errors on the test set, at the LM weight and insertion penalty that are best there:"
 	@$(DTK) tabulate $(EXP)/results.tsv $(foreach name,$(SYSTEMS),$(name)=$(EXP)/$(call row,$(name))/test)
 	@$(DTK) report $(EXP)
+endif
 
 $(DATA)/lexicon.txt: $(PREPARE_INPUTS) $(call setting,prepare,$(PREPARE)) | $(INSTALLED)
 	$(PREPARE)

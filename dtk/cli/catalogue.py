@@ -22,6 +22,7 @@ GROUPS = (
     "stages/lattices",
     "steps/classification",
     "stages/loglinear",
+    "stages/kernels",
     "stages/inspection",
 )
 

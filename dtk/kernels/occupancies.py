@@ -33,15 +33,18 @@ class Occupancies:
         """The rows of some parts over the same frames, in this order."""
         from scipy.sparse import vstack
 
-        sizes = np.concatenate([np.diff(part.starts) for part in parts])
-        entries = spans(offsets_of(sizes)[order], sizes[order])
-        frame, component, value = (
-            np.concatenate([getattr(part, name) for part in parts])[entries]
-            for name in ("frame", "component", "value")
-        )
-        transitions = vstack([part.transitions for part in parts], "csr")[order]
-        shared = parts[0].frames, parts[0].num_components
-        return cls(*shared, offsets_of(sizes[order]), frame, component, value, transitions)
+        starts = offsets_of(np.concatenate([np.diff(part.starts) for part in parts]))
+        frame, component, value = map(np.concatenate, zip(*(part._entries[1:] for part in parts)))
+        transitions = vstack([part.transitions for part in parts], "csr")
+        joined = cls(parts[0].frames, parts[0].num_components, starts, frame, component, value, transitions)
+        return joined.selected(order)
+
+    def selected(self, rows: Array) -> "Occupancies":
+        sizes = np.diff(self.starts)[rows]
+        entries = spans(self.starts[:-1][rows], sizes)
+        frame, component, value = (column[entries] for column in self._entries[1:])
+        shared = self.frames, self.num_components
+        return Occupancies(*shared, offsets_of(sizes), frame, component, value, self.transitions[rows])
 
     def along(self, direction: Array) -> Array:
         """Each row's counts times a flat vector."""

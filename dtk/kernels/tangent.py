@@ -36,9 +36,9 @@ def flat(counts: Counts) -> Array:
     return np.concatenate((counts.components.ravel(), counts.transitions))
 
 
-def check_kinds(kinds: str, flag: str) -> None:
-    if not kinds or set(kinds) - set("mvwt"):
-        raise DtkError(f"{flag}={kinds} must be some of the letters mvwt")
+def check_kinds(kinds: str, flag: str, allowed: str = "mvwt") -> None:
+    if not kinds or set(kinds) - set(allowed):
+        raise DtkError(f"{flag}={kinds} must be some of the letters {allowed}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -86,12 +86,15 @@ class Discriminative:
         None
     )
     slope: Annotated[float, "For mce: the slope of the sigmoid."] = 1.0
+    prior_power: Annotated[float, "Raise the classes' priors to this power, like an LM weight."] = 1.0
     ascent: Ascent = Ascent(num_iters=3, ebw=Ebw(tau=50, update_flags="mw"))
 
     def __post_init__(self) -> None:
         for name in ("acoustic_scale", "slope"):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
                 raise DtkError(f"--{name.replace('_', '-')} must be finite and above 0")
+        if not 0 <= self.prior_power <= 30:
+            raise DtkError("--prior-power must be from 0 to 30")
 
 
 def train_ml(
@@ -148,6 +151,7 @@ def natural_scale(classifier: Classifier, batch: Batch, lead: float = _LEAD) -> 
 def train_discriminatively(
     start: Classifier[Hmm], batch: Batch, labels: Array, settings: Discriminative = Discriminative()
 ) -> Classifier[Hmm]:
+    start = replace(start, priors=start.priors**settings.prior_power)
     if settings.criterion == "ml":
         return replace(start, scale=settings.acoustic_scale or start.scale)
     lead = _SYMBOL_LEAD if isinstance(start.model.mixtures.family, Multinomial) else _LEAD

@@ -114,17 +114,30 @@ def accumulator(
         if criterion.numerator == "graph":
             options["align_model"] = str(system.model)
     else:
-        weak = NgramSettings(
-            1 if competitors.lm_order is None else competitors.lm_order, prune=competitors.lm_prune
-        )
-        arpa = run.file(bench.name("den.arpa"), train_lm, bench.file("text"), settings=weak, lang=system.lang)
-        graph = decoding_graph(bench, system, arpa, bench.name(f"den{number}.fst"))
-        search = {
-            "decoding": Decoding(competitors.beams, criterion.acoustic_scale),
-            "lattice_beam": competitors.lattice_beam,
-        }
-        rivals = run.table(bench.name(f"den{number}-lat"), latgen, system.model, graph, start.feats, **search)
+        rivals = word_lattices(bench, system, start, competitors, criterion.acoustic_scale, number)
         stage = acc_disc
         if moves_transitions or criterion.numerator == "graph":
             options["lattice_model"] = str(system.model)
     return lambda name, model: run.stats(name, stage, model, start.feats, references, rivals, **options)
+
+
+def word_lattices(
+    bench: Workbench,
+    system: System,
+    start: Aligned,
+    competitors: Competitors,
+    acoustic_scale: float,
+    number: int = 0,
+) -> str:
+    """Decode the training data with a weak language model of its own text."""
+    run = bench.run
+    weak = NgramSettings(
+        1 if competitors.lm_order is None else competitors.lm_order, prune=competitors.lm_prune
+    )
+    arpa = run.file(bench.name("den.arpa"), train_lm, bench.file("text"), settings=weak, lang=system.lang)
+    graph = decoding_graph(bench, system, arpa, bench.name(f"den{number}.fst"))
+    search = {
+        "decoding": Decoding(competitors.beams, acoustic_scale),
+        "lattice_beam": competitors.lattice_beam,
+    }
+    return run.table(bench.name(f"den{number}-lat"), latgen, system.model, graph, start.feats, **search)

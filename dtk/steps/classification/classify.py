@@ -10,14 +10,15 @@ from dtk.core.batch import Batch
 from dtk.core.errors import DtkError
 from dtk.io.codecs import FEATURES
 from dtk.io.tables import read_table
-from dtk.models.classifier import read_classifier
+from dtk.kernels.augmented import WEIGHTS_FILE, Augmented, read_augmented
+from dtk.models.classifier import CLASSES_FILE, Classifier, read_classifier
 from dtk.stages.feature_settings import check_features
 from dtk.stages.utterances import Job, in_order
 from dtk.steps.classification._decisions import write_decisions
 from dtk.steps.classification._examples import read_labels, usable
 
 log = logging.getLogger(__name__)
-_SEQUENCES_AT_ONCE = 256
+_SEQUENCES_AT_ONCE = 1024
 
 
 def classify(
@@ -29,16 +30,14 @@ def classify(
     acoustic_scale: Annotated[float | None, "Sharpness of the posteriors (default: as trained)."] = None,
     job: Job = Job(),
 ) -> None:
-    """Label sequences with a classifier from train-classifier.
+    """Label sequences with a classifier from train-classifier or train-augmented.
 
     FOLDER gets hyp.txt and posteriors.tsv and, with --labels, ref.txt and confusion.tsv.
 
         dtk classify --labels=test.labels exp/gestures ark:test.ark exp/gestures/test
     """
-    classifier = read_classifier(classifier_folder)
+    classifier = _read(Path(classifier_folder), acoustic_scale)
     check_features(classifier_folder, feats_rspecifier)
-    if acoustic_scale is not None:
-        classifier = replace(classifier, scale=acoustic_scale)
     known, keys = read_labels(labels) if labels else {}, []
 
     def table() -> Iterator[tuple[str, Array]]:
@@ -58,3 +57,14 @@ def classify(
     if labels and len(truth) < len(keys):
         log.warning("%s lacks %d of the keys, which are not scored", labels, len(keys) - len(truth))
     write_decisions(Path(folder), classifier.classes, posteriors, truth if labels else None)
+
+
+def _read(folder: Path, scale: float | None) -> Classifier | Augmented:
+    if not (folder / WEIGHTS_FILE).exists():
+        classifier = read_classifier(folder)
+        return classifier if scale is None else replace(classifier, scale=scale)
+    if (folder / CLASSES_FILE).exists():
+        raise DtkError(f"{folder} holds two classifiers: remove {WEIGHTS_FILE} or {CLASSES_FILE}")
+    if scale is not None:
+        raise DtkError("--acoustic-scale does not apply to an augmented model, which learns its own")
+    return read_augmented(folder)

@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Annotated
 
 from dtk.io.files import read_json
+from dtk.stages.kernels.lattice_augment import lattice_augment
 from dtk.steps.cluster import Cluster
 from dtk.steps.experiment import Experiment
 from dtk.steps.recognition import Listener, Recognition, decoding_graph
@@ -26,6 +27,7 @@ def evaluate(
     weights_from: Annotated[
         Path | None, "Use the LM weight and penalty in this score.json; by default, the best on DATA."
     ] = None,
+    rescorer: Annotated[Path | None, "Rescore the lattices with this file from train-rescorer."] = None,
     lang: OtherLang = None,
     cluster: Cluster = Cluster(),
 ) -> None:
@@ -45,7 +47,11 @@ def evaluate(
         bench = Workbench(run, data)
         run.copy("ref.txt", bench.file("text"))
         listener = Listener(bench, system, decoding_graph(bench, system, arpa, "HCLG.fst"), settings)
-        score = listener.score(bench.name("score"), listener.lattices("lat", system.model), **options)
+        lattices = listener.lattices(bench.name("lat") if rescorer else "lat", system.model)
+        if rescorer:
+            inputs = system.model, Path(rescorer).absolute(), lattices, listener.feats
+            lattices = run.table("lat", lattice_augment, *inputs)
+        score = listener.score(bench.name("score"), lattices, **options)
         for name in ("sweep.tsv", "hyp.txt", "score.json"):
             run.copy(name, run.folder / bench.name("score") / name)
         run.tidy()

@@ -1,0 +1,1 @@
+"""Score spaces, kernels and augmented models"""

@@ -1,0 +1,48 @@
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+from dtk.core.errors import DtkError
+from dtk.kernels.augmented import read_hmm_classifier, write_augmented
+from dtk.kernels.conditional import Augmentation, Conditional, train_conditional
+from dtk.kernels.svm import train_large_margin
+from dtk.models.classifier import CLASSES_FILE
+from dtk.stages.feature_settings import check_features, record_features
+from dtk.stages.utterances import Job, in_order
+from dtk.steps.classification._examples import Examples
+from dtk.steps.cluster import Cluster
+
+
+def train_augmented(
+    base_folder: Path,
+    feats_rspecifier: str,
+    labels: str,
+    folder: Path,
+    *,
+    criterion: Annotated[Literal["cml", "svm"], "Conditional maximum likelihood, or a large margin."] = "cml",
+    space: Augmentation = Augmentation(),
+    conditional: Conditional = Conditional(),
+    num_threads: Annotated[int, "Threads to work on; 0 for every core. The result is the same."] = 1,
+    max_skipped: Annotated[float, "Fail if more than this share of the sequences is skipped."] = 0.5,
+) -> None:
+    """Train an augmented model on the score spaces of a classifier's HMMs. classify reads FOLDER.
+
+    dtk train-augmented exp/hmm ark:train.ark train.labels exp/caug
+    """
+    if (Path(folder) / CLASSES_FILE).exists():
+        raise DtkError(f"{folder} holds another kind of classifier; use an empty folder")
+    if criterion == "svm" and conditional.joint_iters:
+        raise DtkError("--joint-iters needs --criterion=cml")
+    base, apply = (
+        read_hmm_classifier(base_folder),
+        partial(in_order, num_threads=Cluster(nj=num_threads).num_threads),
+    )
+    check_features(base_folder, feats_rspecifier)
+    job = Job(max_skipped=max_skipped)
+    batch, indices = Examples.read(feats_rspecifier, labels).joined(base.classes, base.check, job)
+    if criterion == "svm":
+        model = train_large_margin(base, batch, indices, space, apply)
+    else:
+        model = train_conditional(base, batch, indices, space, conditional, apply)
+    write_augmented(folder, model)
+    record_features(feats_rspecifier, folder)

@@ -1,0 +1,65 @@
+import logging
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+from dtk.core.errors import DtkError
+from dtk.core.stats import Stats
+from dtk.criteria.settings import CriterionSettings
+from dtk.io.stats import read_stats
+from dtk.kernels.rescoring import Prior, Rescorer, rescorer_steps
+from dtk.models.files import read_hmm
+from dtk.stages.kernels.acc_augmented import acc_augmented
+from dtk.steps.cluster import Cluster
+from dtk.steps.disc_training import Competitors, word_lattices
+from dtk.steps.experiment import Experiment
+from dtk.steps.system import OtherLang, System
+from dtk.steps.workbench import Workbench, aligned
+
+log = logging.getLogger(__name__)
+
+
+def train_rescorer(
+    data: Path,
+    parent: Path,
+    folder: Path,
+    *,
+    num_iters: Annotated[int, "L-BFGS steps to take, unless the objective stops growing first."] = 6,
+    prior: Prior = Prior(),
+    objective: CriterionSettings = CriterionSettings(priors="none"),
+    competitors: Competitors = Competitors(denominator="words"),
+    lang: OtherLang = None,
+    cluster: Cluster = Cluster(),
+) -> None:
+    """Train a conditional augmented model on a model folder's word lattices, as FOLDER/final.caug.
+
+    dtk train-rescorer data/train exp/mono exp/caug
+    dtk evaluate --rescorer=exp/caug/final.caug exp/mono lm.arpa data/test exp/caug/test
+    """
+    if competitors.denominator != "words" or competitors.regenerate_every:
+        raise DtkError("a rescorer needs fixed word lattices: --denominator=words and --regenerate-every=0")
+    if num_iters < 0:
+        raise DtkError("--num-iters cannot be negative")
+    system, tries = System.read(parent, lang), count()
+    first = Rescorer.read(None, read_hmm(system.model))
+    with Experiment(folder, cluster) as run:
+        bench = Workbench(run, data)
+        start = aligned(bench, system)
+        lattices = word_lattices(bench, system, start, competitors, objective.acoustic_scale)
+        inputs = (
+            system.model,
+            start.feats,
+            start.graphs if objective.numerator == "graph" else start.ali,
+            lattices,
+        )
+
+        def evaluate(tried: Rescorer) -> Stats:
+            name = bench.name(f"try{next(tries)}")
+            options = {"rescorer": str(run.write(f"{name}.caug", tried.write)), "lang": system.lang}
+            stats = run.stats(f"{name}.stats", acc_augmented, *inputs, settings=objective, **options)
+            return read_stats(stats, tried.fingerprint)
+
+        for number, (rescorer, stats) in enumerate(rescorer_steps(first, evaluate, num_iters, prior)):  # noqa: B007
+            log.info("iteration %d: objective %.5f per frame", number, stats.objective_per_frame)
+        run.write("final.caug", rescorer.write)
+        run.tidy()

@@ -1,0 +1,86 @@
+# Phone classification by context-independent three-state HMMs, and by the discriminative models built on them.
+#
+#   make            the table of SYSTEMS on speechocean762, or on TIMIT if CORPUS is a copy of it
+#   make tuning     the same without the test set: held-out training speakers take its place
+#   make hmmlearn   hmm10 beside hmmlearn's models of the same size, on the classes in PEER_CLASSES
+#
+# A row's options are in conf/NAME.conf, where NAME is the row without its number.
+
+ROWS := $(or $(SYSTEMS),hmm10 hmm20 hmm10_mmi hmm20_mmi caug10 caug10_mmi hcrf10 hcrf20 svm10 memm)
+override SYSTEMS :=
+UNTESTED := tri
+EXTRAS := learn
+HELD_SHARE = 0.2
+PREPARE = $(PYTHON) $(if $(TIMIT),timit.py,../speechocean762/prepare.py) $(CORPUS_ARGUMENT) $(DATA)
+TIMIT = $(if $(value CORPUS),$(shell find -L $(CORPUS_ARGUMENT) -maxdepth 3 -ipath '*/train/dr[1-8]' 2>/dev/null))
+include ../rules.mk
+
+PHONES := $(EXP)/phones
+PEER_CLASSES ?= $(if $(TIMIT),aw ay ow oy,AA AO AW OW)
+.DELETE_ON_ERROR:
+.PHONY: tuning hmmlearn
+
+notice = $(if $(TIMIT),Phones are scored as 39 classes.,The segments and their classes are model-labelled.)
+table = $(DTK) tabulate $(1)/results.tsv $(foreach row,$(ROWS),$(row)=$(1)/$(row)/scored)
+
+all: $(ROWS:%=$(EXP)/%/scored/hyp.txt)
+	@echo "Classification errors on the test speakers. $(notice)"
+	@$(call table,$(EXP))
+
+tuning: $(ROWS:%=$(TUNING)/%/scored/hyp.txt)
+	@echo "Classification errors on held-out training speakers. $(notice)"
+	@$(call table,$(TUNING))
+
+hmmlearn: $(EXP)/hmm10/features.json $(PHONES)/test.labels
+	@$(PYTHON) -c 'import hmmlearn' 2>/dev/null || $(PYTHON) -m pip install --quiet hmmlearn
+	$(PYTHON) $(ROOT)/bench/hmmlearn_phones.py $(<D) $(PHONES) $(PEER_CLASSES)
+
+$(DATA)/held/feats.scp: $(DATA)/fit/feats.scp ;
+
+$(PHONES)/%.feats: $(DATA)/%/feats.scp
+	@mkdir -p $(@D)
+	$(DTK) prepare-feats --utt2spk=$(<D)/utt2spk scp:$< ark:$@
+
+ifeq ($(TIMIT),)
+$(PHONES)/train.ctm $(PHONES)/test.ctm: $(PHONES)/%.ctm: $(PHONES)/%.feats $(EXP)/tri/final.mdl
+	$(DTK) compile-train-graphs $(LANG_DIR) $(EXP)/tri/tree $(EXP)/tri/final.mdl $(DATA)/$*/text ark:$(@:.ctm=.graphs)
+	$(DTK) align $(EXP)/tri/final.mdl ark:$(@:.ctm=.graphs) ark:$< ark:$(@:.ctm=.ali)
+	$(DTK) ali-to-phones --ctm-output --lang=$(LANG_DIR) $(EXP)/tri/final.mdl ark:$(@:.ctm=.ali) $@
+CUT_OPTIONS := --lang=$(LANG_DIR)
+else
+$(PHONES)/train.ctm $(PHONES)/test.ctm: $(PHONES)/%.ctm: $(PHONES)/%.feats
+	cp $(DATA)/$*/phones.ctm $@
+FOLDING := $(DATA)/folding.txt
+endif
+
+$(PHONES)/fit.ctm $(PHONES)/held.ctm: $(PHONES)/train.ctm
+	cp $< $@
+
+$(PHONES)/%.labels: $(PHONES)/%.feats $(PHONES)/%.ctm
+	$(PYTHON) cut.py $(CUT_OPTIONS) ark:$^ ark:$(@:.labels=.ark) $@
+
+# $(1): the folder; $(2), $(3): the parts to train and test on; $(4): the row; $(5): its conf; $(6): its parent;
+# $(7): its command, with PARENT for the parent's folder
+define classifier
+$(1)/$(4)/features.json: $(PHONES)/$(2).labels conf/$(5).conf $(if $(6),$(1)/$(6)/features.json)
+	$$(DTK) $(subst PARENT,$(1)/$(6),$(7)) --config=conf/$(5).conf ark:$$(<:.labels=.ark) $$< $$(@D)
+	@touch $$@
+
+$(1)/$(4)/scored/hyp.txt: $(1)/$(4)/features.json $(PHONES)/$(3).labels
+	$$(DTK) classify --labels=$(PHONES)/$(3).labels $$(<D) ark:$(PHONES)/$(3).ark $$(<D)/decisions
+	$$(PYTHON) fold.py $$(<D)/decisions $$(@D) $(FOLDING)
+endef
+
+define classifiers
+$(foreach size,10 20,
+$(call classifier,$(1),$(2),$(3),hmm$(size),hmm,,train-classifier --num-components=$(size))
+$(call classifier,$(1),$(2),$(3),hmm$(size)_mmi,hmm_mmi,hmm$(size),train-classifier --init=PARENT)
+$(call classifier,$(1),$(2),$(3),hcrf$(size),hcrf,hmm$(size),train-hcrf-classifier PARENT))
+$(call classifier,$(1),$(2),$(3),caug10,caug,hmm10,train-augmented --num-threads=$(NJ) PARENT)
+$(call classifier,$(1),$(2),$(3),caug10_mmi,caug_mmi,hmm10_mmi,train-augmented --num-threads=$(NJ) PARENT)
+$(call classifier,$(1),$(2),$(3),svm10,svm,hmm10,train-augmented --num-threads=$(NJ) PARENT)
+$(call classifier,$(1),$(2),$(3),memm,memm,hmm10,train-memm-classifier PARENT)
+endef
+
+$(eval $(call classifiers,$(EXP),train,test))
+$(eval $(call classifiers,$(TUNING),fit,held))
