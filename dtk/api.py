@@ -40,7 +40,7 @@ class Model:
         return self._transcriber.transcribe([self._acoustics.hear(_audio(each)) for each in recordings])
 
     def align(self, audio: Sound, text: str) -> Alignment:
-        """The times of a typed transcript's words and phones. Raises DtkError if it does not fit the audio."""
+        """The times of a typed transcript's words and phones. Raises DtkError if it does not fit."""
         words = words_in(text, self._aligner.pronouncer.vocabulary)
         raw = self._acoustics.hear(_audio(audio))
         if not (words and len(raw)):
@@ -68,7 +68,7 @@ def load(folder: Name, *, lexicon: Name | None = None) -> Model:
 def train(
     corpus: Name, exp: Name, *, lexicon: Name | None = None, system: Kind = "sat", threads: int = 0
 ) -> Model:
-    """Train a recogniser in `exp`, as `dtk train-recogniser` does, and load it. 0 threads means every core."""
+    """Train a recogniser in `exp`, as `dtk train-recogniser` does, and load it. 0 threads use every core."""
     words, cluster = _pronouncing(lexicon), Cluster(nj=threads)
     train_recogniser(Path(corpus), Path(exp), pronouncing=words, system=system, cluster=cluster)
     return Model(Path(exp, "recogniser"), lexicon)

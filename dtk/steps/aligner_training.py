@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
 from dtk.core.arrays import Array
 from dtk.core.errors import DtkError
 from dtk.corpus.folder import Utterance
@@ -17,7 +15,7 @@ from dtk.corpus.rough import rough_word_frames
 from dtk.corpus.suspects import excess_sound
 from dtk.corpus.timing import Alignment
 from dtk.corpus.words import folded
-from dtk.feat.pipeline import UNCHANGED, cmvn_stats, normalise
+from dtk.feat.pipeline import UNCHANGED
 from dtk.feat.recording import loudness
 from dtk.feat.settings import FeatureSettings
 from dtk.graph.dictionary import Entry
@@ -89,16 +87,8 @@ class AlignerTraining:
 
     def _rough_times(self) -> dict[Utterance, Array]:
         heard, utterances = self._heard, self._long + self._short
-        stats = {
-            name: cmvn_stats(np.vstack([heard.feats[u] for u in own])) for name, own in heard.speakers.items()
-        }
         inputs = [
-            (
-                normalise(feats := heard.feats[u], stats[u.speaker], True),
-                loudness(feats, heard.options),
-                words,
-            )
-            for u, words in zip(utterances, map(self._spoken, utterances))
+            (heard.feats[u], loudness(heard.feats[u], heard.options), self._spoken(u)) for u in utterances
         ]
         return {u: u.start + heard.shift * frames for u, frames in zip(self._long, rough_word_frames(inputs))}
 

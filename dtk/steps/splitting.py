@@ -11,7 +11,7 @@ _FEWEST_SPEAKERS, _PARTS = 5, 10
 
 
 def with_enough_speakers(data: DataFolder) -> DataFolder:
-    """With too few speakers to spare any, each one's utterances are dealt into parts that pass for speakers."""
+    """With no speaker to spare, each one's utterances are dealt into parts that pass for speakers."""
     if len(speakers := data.spk2utt) >= _FEWEST_SPEAKERS:
         return data
     if len(data.utt2spk) < _PARTS:

@@ -4,10 +4,11 @@ SYSTEMS ?= mono tri sat sat_disc final
 FINAL ?= $(lastword $(filter-out final,$(SYSTEMS)))
 LM_OPTIONS ?= --order=2
 $(if $(value CORPUS),,$(error say where the recordings are: make CORPUS=folder))
-LEXICON_OPTION = $(if $(value LEXICON),--lexicon=$(call quoted,$(call from_caller,$(value LEXICON))))
-PREPARE = $(DTK) prepare-corpus $(CLUSTER) $(LEXICON_OPTION) $(CORPUS_ARGUMENT) $(DATA)/all && $(PYTHON) split.py $(DATA)
+LEXICON_FILE = $(if $(value LEXICON),$(call quoted,$(call from_caller,$(value LEXICON))))
+PREPARE = $(DTK) prepare-corpus $(CLUSTER) $(if $(LEXICON_FILE),--lexicon=$(LEXICON_FILE)) \
+	$(CORPUS_ARGUMENT) $(DATA)/all && $(PYTHON) split.py $(DATA)
 # A listing of the corpus, so that make notices a new or edited file.
-PREPARE_INPUTS = $(call setting,corpus,$(shell ls -lLR --full-time $(CORPUS_ARGUMENT) $(LEXICON_OPTION:--lexicon=%=%) | cksum))
+PREPARE_INPUTS = $(call setting,corpus,$(shell ls -lLR --full-time $(CORPUS_ARGUMENT) $(LEXICON_FILE) | cksum))
 include ../rules.mk
 
 $(DATA)/train/feats.scp $(DATA)/test/feats.scp: $(DATA)/all/mfcc.conf

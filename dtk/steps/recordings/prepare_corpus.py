@@ -27,7 +27,7 @@ def prepare_corpus(
 ) -> int:
     """Make a data folder and a lexicon from a folder of recordings, laid out as for align-corpus.
 
-    Recordings longer than 30 seconds are aligned, and cut at pauses. FOLDER may instead be a Kaldi data folder.
+    Recordings over 30 seconds are aligned, and cut at pauses. FOLDER may instead be a Kaldi data folder.
     DATA also gets lexicon.txt, and the options for prepare-lang and make-features in lang.conf and mfcc.conf.
 
         dtk prepare-corpus --lexicon=cmudict.dict recordings data/all

@@ -22,7 +22,7 @@ def train_kaldi(
 ) -> None:
     """Train a Kaldi GMM system discriminatively: delta, LDA+MLLT or speaker-adapted.
 
-    DATA has Kaldi's feats.scp. FOLDER becomes an experiment folder that Kaldi decodes with the parent's graph.
+    DATA has Kaldi's feats.scp. FOLDER becomes an experiment that Kaldi decodes with the parent's graph.
     The options are those of train-disc.
 
         dtk train-kaldi --held-out=data/dev data/train data/lang exp/tri3b exp/tri3b_disc
