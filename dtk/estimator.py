@@ -93,7 +93,7 @@ class HmmClassifier(ClassifierMixin, BaseEstimator):
                 raise ValueError(f"{name}={getattr(self, name)!r} is not one of {', '.join(get_args(kind))}")
         ascent = Ascent(self.optimiser, self.num_iters, ebw=Ebw(tau=self.tau, update_flags=self.update_flags))
         generative = Generative(**{name: getattr(self, name) for name in vars(Generative())})
-        return generative, Discriminative(self.criterion, self.acoustic_scale, self.slope, ascent)
+        return generative, Discriminative(self.criterion, self.acoustic_scale, self.slope, ascent=ascent)
 
 
 def _sequences(X: Any) -> list[Array]:
