@@ -60,10 +60,10 @@ $(PHONES)/%.labels: $(PHONES)/%.feats $(PHONES)/%.ctm
 	$(PYTHON) cut.py $(CUT_OPTIONS) ark:$^ ark:$(@:.labels=.ark) $@
 
 # $(1): the folder; $(2), $(3): the parts to train and test on; $(4): the row; $(5): its conf; $(6): its parent;
-# $(7): its command, with PARENT for the parent's folder
+# $(7): its command; $(8): set if that names the parent itself
 define classifier
 $(1)/$(4)/features.json: $(PHONES)/$(2).labels conf/$(5).conf $(if $(6),$(1)/$(6)/features.json)
-	$$(DTK) $(subst PARENT,$(1)/$(6),$(7)) --config=conf/$(5).conf ark:$$(<:.labels=.ark) $$< $$(@D)
+	$$(DTK) $(7) --config=conf/$(5).conf ark:$$(<:.labels=.ark) $$< $(if $(8),,$(6:%=$(1)/%)) $$(@D)
 	@touch $$@
 
 $(1)/$(4)/scored/hyp.txt: $(1)/$(4)/features.json $(PHONES)/$(3).labels
@@ -74,12 +74,12 @@ endef
 define classifiers
 $(foreach size,10 20,
 $(call classifier,$(1),$(2),$(3),hmm$(size),hmm,,train-classifier --num-components=$(size))
-$(call classifier,$(1),$(2),$(3),hmm$(size)_mmi,hmm_mmi,hmm$(size),train-classifier --init=PARENT)
-$(call classifier,$(1),$(2),$(3),hcrf$(size),hcrf,hmm$(size),train-hcrf-classifier PARENT))
-$(call classifier,$(1),$(2),$(3),caug10,caug,hmm10,train-augmented --num-threads=$(NJ) PARENT)
-$(call classifier,$(1),$(2),$(3),caug10_mmi,caug_mmi,hmm10_mmi,train-augmented --num-threads=$(NJ) PARENT)
-$(call classifier,$(1),$(2),$(3),svm10,svm,hmm10,train-augmented --num-threads=$(NJ) PARENT)
-$(call classifier,$(1),$(2),$(3),memm,memm,hmm10,train-memm-classifier PARENT)
+$(call classifier,$(1),$(2),$(3),hmm$(size)_mmi,hmm_mmi,hmm$(size),train-classifier --init=$(1)/hmm$(size),init)
+$(call classifier,$(1),$(2),$(3),hcrf$(size),hcrf,hmm$(size),train-hcrf-classifier))
+$(call classifier,$(1),$(2),$(3),caug10,caug,hmm10,train-augmented --num-threads=$(NJ))
+$(call classifier,$(1),$(2),$(3),caug10_mmi,caug_mmi,hmm10_mmi,train-augmented --num-threads=$(NJ))
+$(call classifier,$(1),$(2),$(3),svm10,svm,hmm10,train-augmented --num-threads=$(NJ))
+$(call classifier,$(1),$(2),$(3),memm,memm,hmm10,train-memm-classifier)
 endef
 
 $(eval $(call classifiers,$(EXP),train,test))

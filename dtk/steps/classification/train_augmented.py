@@ -10,24 +10,25 @@ from dtk.models.classifier import CLASSES_FILE
 from dtk.stages.feature_settings import check_features, record_features
 from dtk.stages.utterances import Job, in_order
 from dtk.steps.classification._examples import Examples
+from dtk.steps.classification._retraining import MaxSkipped
 from dtk.steps.cluster import Cluster
 
 
 def train_augmented(
-    base_folder: Path,
     feats_rspecifier: str,
     labels: str,
+    base_folder: Path,
     folder: Path,
     *,
     criterion: Annotated[Literal["cml", "svm"], "Conditional maximum likelihood, or a large margin."] = "cml",
     space: Augmentation = Augmentation(),
     conditional: Conditional = Conditional(),
     num_threads: Annotated[int, "Threads to work on; 0 for every core. The result is the same."] = 1,
-    max_skipped: Annotated[float, "Fail if more than this share of the sequences is skipped."] = 0.5,
+    max_skipped: MaxSkipped = 0.5,
 ) -> None:
     """Train an augmented model on the score spaces of a classifier's HMMs. classify reads FOLDER.
 
-    dtk train-augmented exp/hmm ark:train.ark train.labels exp/caug
+    dtk train-augmented ark:train.ark train.labels exp/hmm exp/caug
     """
     if (Path(folder) / CLASSES_FILE).exists():
         raise DtkError(f"{folder} holds another kind of classifier; use an empty folder")
