@@ -145,7 +145,7 @@ class Objective:
 def _sums(
     model: Augmented, shortlist: Shortlist, right: Array, joint: bool
 ) -> tuple[float, Array, Array, Array | float]:
-    """The objective, its gradient in the class weights, and the counts behind that in alpha and in the base."""
+    """The objective, its gradient in the class weights, and the counts that give those in alpha and base."""
     listed = right.any(axis=1)
     values, slopes = class_mmi(model.scores(shortlist), right.argmax(axis=1))
     slopes *= listed[:, None]
@@ -163,7 +163,7 @@ def _sums(
 def conditional_steps(
     objective: Objective, settings: Conditional = Conditional()
 ) -> Iterator[Point[Augmented]]:
-    """The starting point, which decides as the base classifier does at the mean length, and each better one."""
+    """The start, which at the mean length decides as the base classifier does, and each better point."""
     point = objective(np.zeros(objective.size))
     assert point
     yield point

@@ -115,7 +115,7 @@ class LatticeObjective:
 def rescorer_steps(
     start: Rescorer, evaluate: Callable[[Rescorer], Stats], num_iters: int, prior: Prior = Prior()
 ) -> Iterator[tuple[Rescorer, Stats]]:
-    """Yield the start, and then up to `num_iters` ever better rescorers by L-BFGS, each with its statistics."""
+    """Yield the start, and then up to `num_iters` ever better rescorers by L-BFGS, with their statistics."""
     objective = LatticeObjective(start, evaluate(start), prior)
     yield start, objective.start.detail
     moves = maximise(lambda x: objective.point(x, evaluate(objective.rescorer(x))), objective.start)

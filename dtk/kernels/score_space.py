@@ -108,7 +108,7 @@ class ScoreSpace:
         )
 
     def _fisher(self, log_likelihoods: Array, gradients: list[Array], hessians: list[Array]) -> list[Array]:
-        """With P the classes' posteriors, the gradient is G = sum P g and the Hessian sum P (H + g g') - G G'."""
+        """With class posteriors P, the gradient is G = sum P g and the Hessian sum P (H + g g') - G G'."""
         priors, parts = self._classifier.priors[self._labels], self._derivatives
         log_totals, posteriors = normalise(log_likelihoods + np.log(priors / priors.sum()))
         if not self._settings.order:
@@ -128,7 +128,7 @@ class ScoreSpace:
 
 
 class Derivatives:
-    """One class's. `once` and `twice` index its parameters, and (`left`, `right`) the Hessian's kept entries."""
+    """One class's. `once` and `twice` index parameters, and (`left`, `right`) the Hessian's entries."""
 
     def __init__(self, tangent: Tangent, settings: Space) -> None:
         self.tangent = tangent
@@ -144,7 +144,7 @@ class Derivatives:
         self.size = 1 + len(self.once) + len(self.left)
 
     def of(self, posteriors: ClassPosteriors) -> list[Array]:
-        """The log-likelihoods, the whole gradients, and the Hessians' entries, which take a pass for each row."""
+        """The log-likelihoods, the whole gradients, and the Hessians' entries, at a pass for each row."""
         tangent, counts = self.tangent, posteriors.expectations().counts()
         gradients = (counts @ tangent.jacobian.T).toarray()
         hessians = np.empty((len(gradients), len(self.left)))

@@ -21,7 +21,7 @@ def moments(vectors: Iterable[Array]) -> dict[str, Array]:
 
 
 class Whitener:
-    """`floor` is added to each variance, as a share of the median one, so that rare events do not dominate."""
+    """`floor` times the median variance is added to each, so that rare events do not dominate."""
 
     def __init__(self, sums: dict[str, Array], floor: float = 0.01) -> None:
         count, total, squares = (np.ravel(sums[name]) for name in ("count", "sum", "squares"))

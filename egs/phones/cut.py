@@ -36,7 +36,7 @@ def cut(feats_rspecifier: str, ctm: Path, wspecifier: str, labels_name: Path, la
 
 
 def read_phones(ctm: Path, lang: Lang | None) -> dict[str, list[tuple[int, int, str]]]:
-    """Each utterance's first frames, end frames and phones. A lang folder drops silence and word positions."""
+    """Each utterance's first frames, end frames and phones. `lang` drops silence and word positions."""
     names, phones = {}, defaultdict(list)
     for phone, name in lang.base_names.items() if lang else ():
         names[lang.phones.names[phone]] = None if phone in lang.silence_phones else name

@@ -1,4 +1,4 @@
-"""Copies ref.txt and hyp.txt, with phones merged as an optional file of pairs says: fold.py FROM TO [PAIRS]."""
+"""Copies ref.txt and hyp.txt, merging the phones in a file of pairs: fold.py FROM TO [PAIRS]."""
 
 import sys
 from pathlib import Path

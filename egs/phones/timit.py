@@ -48,7 +48,7 @@ def prepare(corpus: Path, out: Path) -> None:
 
 
 def sentences(files: dict[str, Path], part: str) -> Iterator[tuple[str, str, Path, Path]]:
-    """Each one's speaker, name, labels and audio. All speakers read SA1 and SA2, which would bias the test."""
+    """Each one's speaker, name, labels and audio. Everyone read SA1 and SA2, so they would bias the test."""
     for name, path in sorted(files.items()):
         if not Path(name).match(f"{part}/dr[1-8]/*/s[ix]*.phn"):
             continue
