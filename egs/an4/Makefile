@@ -4,3 +4,4 @@ PREPARE = $(PYTHON) prepare.py $(CORPUS_ARGUMENT) $(DATA)
 HELD_SHARE = 0.2
 include ../rules.mk
 include optimisers.mk
+include loglinear.mk
