@@ -12,6 +12,7 @@ Phones = tuple[str, ...]
 _MOST_PHONES = 3  # for one letter
 _MAX_EXAMPLES = 30_000
 _ITERATIONS = 6
+_TIE = 1.000001  # Rounding must not decide which of a doubled letter is silent.
 _CONTEXTS = ((3, 3), (2, 3), (2, 2), (1, 2), (1, 1), (0, 1), (0, 0))  # letters before and after
 
 
@@ -97,7 +98,7 @@ def _expect(
                     size_counts[word[i], size] += share
                     for k in range(j - size, j):
                         phone_counts[word[i], said[k]] += share
-                    if j == left and ways[i, j, size] > ways[i, j, chosen]:
+                    if j == left and ways[i, j, size] > _TIE * ways[i, j, chosen]:
                         chosen = size
             sizes[letter_offsets[entry] + i] = chosen
             left -= chosen

@@ -28,7 +28,7 @@ _TRAINING_STEPS = 120_000
 _PRIOR_COUNT = 5.0
 _SCALE = 0.25
 # Latin, IPA, Greek and Cyrillic vowels, and the Unicode names of others.
-_VOWELS = "aeiouæøœɐɑɒɔəɘɚɛɜɤɨɪɯʉʊʌʏαεηιουωаеиоуыэюяі"
+_VOWELS = "aeiouæøœɐɑɒɔəɘɚɛɜɤɨɪɯʉʊʌʏαεηιουωаеиоуыэюяі"  # noqa: RUF001
 _VOWEL_NAME = re.compile("VOWEL|JUNGSEONG")
 
 

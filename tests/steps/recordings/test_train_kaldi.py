@@ -51,13 +51,13 @@ def test_kaldi_decodes_with_the_result(exp, kaldi, tmp_path, kind):
     make_graph(lang, *map(str, (out / "G.fst", parent / "tree", parent / "final.mdl", out / "HCLG.fst")))
     lda = "splice-feats $(cat splice_opts) ark:- ark:- | transform-feats final.mat"
     lines = [
-        f"apply-cmvn $(cat cmvn_opts) --utt2spk=ark:{data}/utt2spk ark:{data}/cmvn.ark scp:{data}/feats.scp ark:-"
-        f" | {'add-deltas' if kind == 'tri' else lda} ark:- ark:{'plain' if kind == 'sat' else 'feats'}"
+        f"apply-cmvn $(cat cmvn_opts) --utt2spk=ark:{data}/utt2spk ark:{data}/cmvn.ark scp:{data}/feats.scp"
+        f" ark:- | {'add-deltas' if kind == 'tri' else lda} ark:- ark:{'plain' if kind == 'sat' else 'feats'}"
     ]
     if kind == "sat":
         lines += [
-            "gmm-latgen-faster final.alimdl HCLG.fst ark:plain ark:- | lattice-to-post --acoustic-scale=0.1 ark:-"
-            " ark:- | gmm-post-to-gpost final.alimdl ark:plain ark:- ark:- |"
+            "gmm-latgen-faster final.alimdl HCLG.fst ark:plain ark:- | lattice-to-post --acoustic-scale=0.1"
+            " ark:- ark:- | gmm-post-to-gpost final.alimdl ark:plain ark:- ark:- |"
             f"gmm-est-fmllr-gpost --spk2utt=ark:{data}/spk2utt fmllr.mdl ark:plain ark:- ark:trans",
             f"transform-feats --utt2spk=ark:{data}/utt2spk ark:trans ark:plain ark:feats",
         ]
