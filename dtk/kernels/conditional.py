@@ -121,9 +121,7 @@ class Objective:
         class_weights[:, LIKELIHOOD] += shared * self._shared_step
         model = replace(model, class_weights=class_weights, alpha=self._alpha.alpha(in_alpha))
 
-        parts = self._apply(
-            lambda pair: _sums(model, *pair, bool(len(in_base))), zip(shortlists, self._examples.right)
-        )
+        parts = self._apply(partial(_sums, model, bool(len(in_base))), zip(shortlists, self._examples.right))
         value, of_classes, counts, base_counts = map(np.add.reduce, zip(*parts))
         tangent = model.tangent
         gradients = tangent.jacobian @ counts
@@ -142,16 +140,15 @@ class Objective:
         return Point(vector, value, np.concatenate(blocks), model)
 
 
-def _sums(
-    model: Augmented, shortlist: Shortlist, right: Array, joint: bool
-) -> tuple[float, Array, Array, Array | float]:
+def _sums(model: Augmented, joint: bool, part: tuple[Shortlist, Array]) -> tuple[float, Array, Array, Array]:
     """The objective, its gradient in the class weights, and the counts that give those in alpha and base."""
-    listed = right.any(axis=1)
+    shortlist, right = part
+    listed = right.sum(axis=1)
     values, slopes = class_mmi(model.scores(shortlist), right.argmax(axis=1))
     slopes *= listed[:, None]
     of_classes = np.zeros(model.class_weights.shape)
     np.add.at(of_classes, shortlist.classes, slopes[..., None] * model.form.zeroth_order(shortlist))
-    weights, base_counts = (slopes * model.form.norms(shortlist)).ravel(), 0.0
+    weights, base_counts = (slopes * model.form.norms(shortlist)).ravel(), np.zeros(0)
     if joint:
         direct = shortlist.occupancies.total(
             weights * model.class_weights[shortlist.classes.ravel(), LIKELIHOOD]

@@ -94,7 +94,7 @@ class LatticeObjective:
         if not stats.totals.get("frames"):
             raise DtkError("there are no frames to train on")
         self._tangent = start.tangent
-        self._space = Penalised(start.tangent, prior.parameters, sum(self._sides(stats)), prior.l2)
+        self._space = Penalised(start.tangent, prior.parameters, np.add(*self._sides(stats)), prior.l2)
         self.start = self.point(self._space.vector(start.alpha), stats)
 
     def rescorer(self, vector: Array) -> Rescorer:

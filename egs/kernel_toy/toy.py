@@ -63,7 +63,7 @@ def features(classifier: Classifier) -> dict[str, Array]:
 
 
 def fewest_errors(points: Array) -> int:
-    """Of any hyperplane, by linear programs. Bounded weights keep rounding errors from separating anything."""
+    """Of any hyperplane, by linear programs. With bounded weights, rounding errors separate nothing."""
     signed = (1 - 2 * LABELS[:, None]) * np.column_stack((points, np.ones(len(points))))
 
     def separable(rows: Array) -> bool:

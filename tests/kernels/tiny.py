@@ -36,7 +36,7 @@ def sequences(batch):
 
 
 def paths(model, label, feats, step=None):
-    """Each path's components and log probability, in double precision, with the parameters moved by `step`."""
+    """Each path's components and log probability, in double precision, after a `step` in the parameters."""
     mixtures, family, transitions = model.mixtures, model.mixtures.family, model.transitions
     size, count = mixtures.parameters.size, mixtures.num_components
     step = np.zeros(size + count + transitions.num_ids) if step is None else step

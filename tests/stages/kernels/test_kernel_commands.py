@@ -72,15 +72,19 @@ def test_shards_and_threads_give_the_same_vectors_whitening_and_gram():
     assert_allclose(list(rows.values()), read_matrix("gram.mat")[[key in rows for key in whole]], atol=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("order", "options", "separates"),
-    [(1, {}, False), (1, {"kernel": "rbf", "cost": 1e3}, True), (2, {"cost": 1e3}, True)],
-)
-def test_the_svm_needs_a_second_order_or_a_curved_kernel(order, options, separates):
-    vectors("v", settings=Space(order=order, parameters="m", second_parameters="m", blocks="cross-state"))
+def test_a_linear_svm_separates_the_cross_state_derivatives():
+    vectors("v", settings=Space(order=2, parameters="m", second_parameters="m", blocks="cross-state"))
     acc_whitening("ark:v", "stats")
-    classify_svm("ark:v", "labels", "ark:v", Path("svm"), labels="labels", whitening="stats", **options)
-    assert (errors("svm") == 0) == separates
+    classify_svm("ark:v", "labels", "ark:v", Path("svm"), labels="labels", whitening="stats")
+    assert errors("svm") == 0
+
+
+def test_only_a_curved_kernel_at_a_high_cost_separates_an_interval():
+    points = {"AAAA": 9.0, "AABB": 1.0, "BBAA": 5.0, "BBBB": 0.0}
+    write_table("ark:v", VECTOR, ((key, np.array([points[key[:4]]])) for key in read_keyed("labels")))
+    for kernel, cost in ("linear", 1e3), ("rbf", 1e-3), ("rbf", 1e3):
+        classify_svm("ark:v", "labels", "ark:v", Path("svm"), kernel=kernel, cost=cost)
+        assert (errors("svm") == 0) == ((kernel, cost) == ("rbf", 1e3))
 
 
 def test_vectors_that_do_not_belong_together_are_refused():
