@@ -79,8 +79,8 @@ class Rescorer:
 
 @dataclass(frozen=True)
 class Prior:
-    parameters: Annotated[str, "Use derivatives in means, variances, weights (mvw)."] = "m"
-    l2: Annotated[float, "The L2 penalty on the weights, as frames for each component."] = 100.0
+    parameters: Annotated[str, "Use derivatives in means, variances, weights (mvw)."] = "mvw"
+    l2: Annotated[float, "The L2 penalty on the weights, as frames for each component."] = 20.0
 
     def __post_init__(self) -> None:
         check_kinds(self.parameters, "--parameters", "mvw")

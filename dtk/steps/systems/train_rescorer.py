@@ -9,6 +9,7 @@ from dtk.criteria.settings import CriterionSettings
 from dtk.io.stats import read_stats
 from dtk.kernels.rescoring import Prior, Rescorer, rescorer_steps
 from dtk.models.files import read_hmm
+from dtk.models.recogniser import Decoding
 from dtk.stages.kernels.acc_augmented import acc_augmented
 from dtk.steps.cluster import Cluster
 from dtk.steps.disc_training import Competitors, word_lattices
@@ -26,7 +27,7 @@ def train_rescorer(
     *,
     num_iters: Annotated[int, "L-BFGS steps to take, unless the objective stops growing first."] = 6,
     prior: Prior = Prior(),
-    objective: CriterionSettings = CriterionSettings(priors="none"),
+    objective: CriterionSettings = CriterionSettings(acoustic_scale=0.05, priors="none"),
     competitors: Competitors = Competitors(denominator="words"),
     lang: OtherLang = None,
     cluster: Cluster = Cluster(),
@@ -45,7 +46,7 @@ def train_rescorer(
     with Experiment(folder, cluster) as run:
         bench = Workbench(run, data)
         start = aligned(bench, system)
-        lattices = word_lattices(bench, system, start, competitors, objective.acoustic_scale)
+        lattices = word_lattices(bench, system, start, competitors, Decoding.acoustic_scale)
         inputs = (
             system.model,
             start.feats,

@@ -56,7 +56,7 @@ def test_shards_are_summed_and_stepped_on():
         acc_augmented(*INPUTS, f"{index}.stats", job=Job(shard=Shard(index, 2)))
     sum_stats("sum.stats", "1.stats", "2.stats")
     before, gains = read_stats("sum.stats").objective_per_frame, []
-    for options in {}, {"step_size": 0.1}, {"prior": PRIOR}:
+    for options in {}, {"step_size": 0.1}, {"prior": Prior("m", 100)}:
         update_augmented("0.mdl", "sum.stats", "1.caug", **options)
         gains.append(evaluate(Rescorer.read("1.caug", read_hmm("0.mdl"))).objective_per_frame - before)
     assert min(gains) > 0 and len(set(gains)) == 3
