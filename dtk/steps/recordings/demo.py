@@ -23,8 +23,8 @@ def demo(folder: Path, *, size: CorpusSize = CorpusSize(), cluster: Cluster = Cl
     folder, corpus = Path(folder), Path(folder, "corpus")
     synthesise_corpus(corpus, size=size)
     for part in ("train", "test"):
-        for key, words in DataFolder.read(corpus / part).text.items():
-            write_text(corpus / "wav" / f"{key}.txt", words + "\n")
+        for key, text in DataFolder.read(corpus / part).text.items():
+            write_text(corpus / "wav" / f"{key}.txt", text + "\n")
     words = Pronouncing(corpus / "lexicon.txt")
     train_recogniser(
         corpus / "train", folder, pronouncing=words, system="tri", lm_order=1, held_share=0.2, cluster=cluster
