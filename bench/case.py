@@ -1,0 +1,18 @@
+"""What is timed."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Case:
+    """Shell lines that run in a corpus's folder of inputs, and write under `$out`.
+
+    The check prints one line. It finds the two outputs in `$ours` and `$peer`.
+    """
+
+    name: str
+    ours: str
+    peer: str = ""
+    check: str = ""
+    versus: str = "Kaldi"  # what the peer is
+    cores: int = 1  # the ratio is of CPU time on one core, and of wall time on more
