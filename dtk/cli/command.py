@@ -97,7 +97,7 @@ def _click_option(option: Option) -> click.Option:
         [option.flag, option.name],
         type=_click_type(kind),
         default=None if option.value is None else option_text(option.value),
-        metavar={bool: "true|false", float: "FLOAT", Shard: "I/N"}.get(kind),
+        metavar={bool: "true|false", int: "INTEGER", float: "FLOAT", Shard: "I/N"}.get(kind),
         help=option.help + shown,
     )
 
@@ -113,7 +113,7 @@ def _click_type(kind: Any) -> click.ParamType:
     kind = _plain_type(kind)
     if get_origin(kind) is Literal:
         return click.Choice(get_args(kind))
-    special = {Path: click.Path(path_type=Path), Shard: Shard.parse, float: _number}
+    special = {Path: click.Path(path_type=Path), Shard: Shard.parse, int: _integer, float: _number}
     return click.types.convert_type(special.get(kind, kind))
 
 
@@ -124,3 +124,9 @@ def _number(text: str) -> float:
     except ValueError:
         pass
     raise ValueError(f"{text!r} is not a number")
+
+
+def _integer(text: str) -> int:
+    if not re.fullmatch(r"[-+]?\d{1,15}", text.strip()):
+        raise ValueError(f"{text!r} is not an integer of at most 15 digits")
+    return int(text)

@@ -1,14 +1,12 @@
 """The criteria when each sequence has one label, so that the hypotheses can be listed."""
 
 from collections.abc import Callable
-from typing import Literal
 
 import numpy as np
 
 from dtk.core.arrays import Array
 from dtk.criteria.mce import sigmoid_gain
 
-ClassCriterionName = Literal["mmi", "mce"]
 # Takes (sequences, classes) log scores and the labels. Returns each sequence's objective, of which more is
 # better, and its derivative in those scores.
 ClassCriterion = Callable[[Array, Array], tuple[Array, Array]]

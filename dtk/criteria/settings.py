@@ -1,10 +1,9 @@
 """The options that every criterion and both kinds of denominator share."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from dtk.core.errors import DtkError
+from dtk.core.checks import check_not_negative, check_positive
 
 CriterionName = Literal["mmi", "bmmi", "mce", "sentence", "mwe", "mpe", "mpfe", "smbr"]
 
@@ -32,9 +31,6 @@ class CriterionSettings:
     ] = "ml"
 
     def __post_init__(self) -> None:
-        for name in ("acoustic_scale", "slope"):
-            if not 0 < getattr(self, name) < math.inf:
-                raise DtkError(f"--{name.replace('_', '-')} must be finite and above 0")
-        for name in ("lm_scale", "boost", "n_best", "silence_weight"):
-            if not 0 <= getattr(self, name) < math.inf:
-                raise DtkError(f"--{name.replace('_', '-')} must be finite and at least 0")
+        check_positive(acoustic_scale=self.acoustic_scale, slope=self.slope)
+        check_not_negative(lm_scale=self.lm_scale, boost=self.boost)
+        check_not_negative(n_best=self.n_best, silence_weight=self.silence_weight)

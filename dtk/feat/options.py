@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal
 
-from dtk.core.errors import DtkError
+from dtk.core.checks import check_not_negative, check_range, require
 from dtk.io.audio import MAX_RATE
 
 MAX_FRAME_SAMPLES = 2**16
@@ -65,14 +65,13 @@ class MelOptions:
         )
         require(self.window_shift >= 1, "frame_shift", "at least one sample (it is in milliseconds)")
         require(self.channel >= -1, "channel", "at least -1")
-        require(0 <= self.preemphasis_coefficient <= 1, "preemphasis_coefficient", "from 0 to 1")
-        require(
-            3 <= self.setting("num_mel_bins") <= MAX_MEL_BINS, "num_mel_bins", f"from 3 to {MAX_MEL_BINS}"
-        )
+        check_range(0, 1, preemphasis_coefficient=self.preemphasis_coefficient)
+        check_not_negative(dither=self.dither, energy_floor=self.energy_floor)
+        check_range(3, MAX_MEL_BINS, num_mel_bins=self.setting("num_mel_bins"))
         low, high = self.band
         require(0 <= low < high, "low_freq", f"at least 0 and below --high-freq, {high:g} Hz")
         require(high <= rate / 2, "high_freq", "at most half of --sample-frequency")
-        require(0.5 <= self.vtln_warp <= 2, "vtln_warp", "from 0.5 to 2")
+        check_range(0.5, 2, vtln_warp=self.vtln_warp)
         for field in fields(self):
             if self.style == "psf" and field.name in _NOT_IN_PSF:
                 require(getattr(self, field.name) == field.default, field.name, "left alone with --style=psf")
@@ -130,11 +129,6 @@ class FbankOptions(MelOptions):
     use_energy: Annotated[bool, "Add a column of log energy."] = False
     use_log_fbank: Annotated[bool, "Take the logarithm of the filters' outputs."] = True
     use_power: Annotated[bool, "Filter the power spectrum; false filters the magnitudes."] = True
-
-
-def require(holds: bool, option: str, demand: str) -> None:
-    if not holds:
-        raise DtkError(f"--{option.replace('_', '-')} must be {demand}")
 
 
 CORPUS_MFCC = MfccOptions(use_energy=False, allow_downsample=True, allow_upsample=True, mix_down=True)

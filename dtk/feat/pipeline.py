@@ -7,10 +7,9 @@ from typing import Annotated
 import numpy as np
 
 from dtk.core.arrays import Array
+from dtk.core.checks import check_range, require
 from dtk.core.errors import DtkError, UnusableUtterance
-from dtk.feat.options import require
 
-_LIMITS = {"delta_order": (0, 5), "delta_window": (1, 20), "left_context": (0, 50), "right_context": (0, 50)}
 _VARIANCE_FLOOR = 1e-10
 
 
@@ -27,8 +26,9 @@ class Pipeline:
 
     def __post_init__(self) -> None:
         require(self.norm_means or not self.norm_vars, "norm_vars", "false when --norm-means is")
-        for name, (least, most) in _LIMITS.items():
-            require(least <= getattr(self, name) <= most, name, f"from {least} to {most}")
+        check_range(0, 5, delta_order=self.delta_order)
+        check_range(1, 20, delta_window=self.delta_window)
+        check_range(0, 50, left_context=self.left_context, right_context=self.right_context)
 
     def apply(self, feats: Array, stats: Array | None = None, *transforms: Array | None) -> Array:
         """Float32 (frames, dim). `stats` are the speaker's `cmvn_stats`; by default, this utterance's."""

@@ -6,8 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from dtk.core.arrays import Array
+from dtk.core.checks import require
 from dtk.core.errors import DtkError
-from dtk.feat.options import MelOptions, require
+from dtk.feat.options import MelOptions
 
 _BLOCK_SAMPLES = 2**16  # Frames are analysed a block at a time, which stays in the cache.
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from dtk.core.checks import check_range
 from dtk.core.errors import DtkError
 from dtk.core.graph import Graph
 from dtk.graph.expansion import HmmExpander, add_self_loops
@@ -26,8 +27,7 @@ class TransitionScales:
     self_loop_scale: Annotated[float, "The scale on the choice between staying in a state and leaving."] = 0.1
 
     def __post_init__(self) -> None:
-        if not (0 <= self.transition_scale <= 100 and 0 <= self.self_loop_scale <= 100):
-            raise DtkError("--transition-scale and --self-loop-scale must be from 0 to 100")
+        check_range(0, 100, **vars(self))
 
 
 def decoding_graph(

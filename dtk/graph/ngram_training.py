@@ -7,6 +7,7 @@ from itertools import pairwise
 from math import log, log10
 from typing import Annotated, Literal
 
+from dtk.core.checks import check_not_negative, check_range
 from dtk.core.errors import DtkError
 from dtk.graph.ngram import BEGIN, END, NEVER, Ngram, NgramModel
 
@@ -26,10 +27,8 @@ class NgramSettings:
     prune: Annotated[float, "Drop n-grams whose loss raises perplexity by less than this share."] = 0.0
 
     def __post_init__(self) -> None:
-        if not 0 <= self.order <= MAX_ORDER:
-            raise DtkError(f"--order must be from 0 to {MAX_ORDER}")
-        if self.prune < 0:
-            raise DtkError("--prune cannot be negative")
+        check_range(0, MAX_ORDER, order=self.order)
+        check_not_negative(prune=self.prune)
 
 
 def train_ngrams(sentences: Iterable[Sequence[str]], settings: NgramSettings = NgramSettings()) -> NgramModel:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from dtk.core.arrays import Array
+from dtk.core.checks import check_range
 from dtk.core.errors import DtkError
 from dtk.core.graph import Graph
 from dtk.graph.expansion import HmmExpander, add_context, add_self_loops, context_needs, tree_windows
@@ -24,8 +25,7 @@ class PhoneCounts:
     """What the alignments say: n-grams of base phones, with 0 beyond both ends, and each transition's use."""
 
     def __init__(self, lang: Lang, transitions: Transitions, order: int) -> None:
-        if not 1 <= order <= MAX_ORDER:
-            raise DtkError(f"--order must be from 1 to {MAX_ORDER}")
+        check_range(1, MAX_ORDER, order=order)
         lang.check_model(transitions)
         self.lang, self.transitions, self.order = lang, transitions, order
         self.ngrams: Counter[tuple[int, ...]] = Counter()

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated
 
+from dtk.core.checks import check_range
 from dtk.core.errors import DtkError
 from dtk.graph.dictionary import Entry, Odds, without_stress
 from dtk.graph.lexicon import Lexicon, Pronunciation, disambiguation_numbers
@@ -29,8 +30,9 @@ class LangSettings:
     def __post_init__(self) -> None:
         if not 0 <= self.sil_prob < 1:
             raise DtkError("--sil-prob must be at least 0 and below 1")
-        if not (1 <= self.num_sil_states <= MAX_STATES and 1 <= self.num_nonsil_states <= MAX_STATES):
-            raise DtkError(f"--num-sil-states and --num-nonsil-states must be from 1 to {MAX_STATES}")
+        check_range(
+            1, MAX_STATES, num_sil_states=self.num_sil_states, num_nonsil_states=self.num_nonsil_states
+        )
         for name in (self.silence_phone, *filter(None, (self.oov, self.oov_phone))):
             if name.split() != [name] or name.startswith("#") or name in ("<eps>", *SENTENCE_MARKS):
                 raise DtkError(f"{name!r} cannot be the name of a phone or of the unknown word")

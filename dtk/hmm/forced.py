@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from dtk.core.arrays import Array
+from dtk.core.checks import check_positive, check_range
 from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.graph import Graph
 from dtk.core.lattice import Lattice
@@ -27,6 +28,10 @@ class Forcing:
         float, "Scale on the log probabilities of where to go on leaving a state."
     ] = 1.0
     self_loop_scale: Annotated[float, "Scale on the log probabilities of staying or leaving."] = 0.1
+
+    def __post_init__(self) -> None:
+        check_positive(acoustic_scale=self.acoustic_scale)
+        check_range(0, 100, transition_scale=self.transition_scale, self_loop_scale=self.self_loop_scale)
 
 
 BAUM_WELCH = Forcing(beam=100.0, retry_beam=400.0, acoustic_scale=1.0, self_loop_scale=1.0)

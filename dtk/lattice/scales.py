@@ -1,11 +1,10 @@
 """How a lattice's two costs make one."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated
 
 from dtk.core.arrays import Array
-from dtk.core.errors import DtkError
+from dtk.core.checks import check_finite
 from dtk.core.lattice import Lattice
 
 
@@ -21,9 +20,3 @@ class Scales:
     def costs(self, lattice: Lattice) -> Array:
         costs = lattice.costs(self.acoustic_scale, self.lm_scale)
         return costs + self.word_ins_penalty * (lattice.word != 0) if self.word_ins_penalty else costs
-
-
-def check_finite(**options: float) -> None:
-    for name, value in options.items():
-        if not math.isfinite(value):
-            raise DtkError(f"--{name.replace('_', '-')} must be finite")

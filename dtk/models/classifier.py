@@ -1,6 +1,5 @@
 """Sequence classifiers: any model with one phone per class, and the classes' names and priors."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ import numpy as np
 
 from dtk.core.arrays import Array, pack_fields
 from dtk.core.batch import Batch
+from dtk.core.checks import check_positive
 from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.scores import Scores
 from dtk.core.stats import Counts, Stats
@@ -45,8 +45,7 @@ class Classifier(Generic[AnyModel]):
             (self.priors > 0) & (self.priors < np.inf)
         ):
             raise DtkError("each class needs a prior above 0")
-        if not 0 < self.scale < math.inf:
-            raise DtkError("--acoustic-scale must be finite and above 0")
+        check_positive(acoustic_scale=self.scale)
 
     @cached_property
     def hmms(self) -> ClassHmms:

@@ -1,7 +1,6 @@
 """Trains a classifier's HMMs in memory: Baum-Welch while the mixtures grow, then MMI or MCE."""
 
 import logging
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,6 +10,7 @@ import numpy as np
 
 from dtk.core.arrays import Array
 from dtk.core.batch import Batch
+from dtk.core.checks import check_not_negative, check_positive, check_range
 from dtk.core.errors import DtkError
 from dtk.core.stats import Counts, Stats
 from dtk.core.weights import Weights
@@ -28,7 +28,6 @@ from dtk.update.ascent import Ascent, ascend
 from dtk.update.ebw import Ebw
 from dtk.update.mix_up import mixed_up
 from dtk.update.ml import Ml, ml_update
-from dtk.update.trainable import check_settings
 
 log = logging.getLogger(__name__)
 Shape = Literal["left-to-right", "ergodic"]
@@ -55,11 +54,9 @@ class Generative:
     ] = None
 
     def __post_init__(self) -> None:
-        if not 1 <= self.num_states <= MAX_STATES:
-            raise DtkError(f"--num-states must be from 1 to {MAX_STATES}")
-        if not 1 <= self.num_components <= MAX_COMPONENTS:
-            raise DtkError(f"--num-components must be from 1 to {MAX_COMPONENTS}")
-        check_settings(self, ["ml_iters"])
+        check_range(1, MAX_STATES, num_states=self.num_states)
+        check_range(1, MAX_COMPONENTS, num_components=self.num_components)
+        check_not_negative(ml_iters=self.ml_iters)
         self.update()
 
     @property
@@ -90,11 +87,8 @@ class Discriminative:
     ascent: Ascent = Ascent(num_iters=3, ebw=Ebw(tau=50, update_flags="mw"))
 
     def __post_init__(self) -> None:
-        for name in ("acoustic_scale", "slope"):
-            if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
-                raise DtkError(f"--{name.replace('_', '-')} must be finite and above 0")
-        if not 0 <= self.prior_power <= 30:
-            raise DtkError("--prior-power must be from 0 to 30")
+        check_positive(acoustic_scale=self.acoustic_scale, slope=self.slope)
+        check_range(0, 30, prior_power=self.prior_power)
 
 
 def train_ml(

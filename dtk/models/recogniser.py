@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Annotated
 
 from dtk.core.arrays import Array
+from dtk.core.checks import check_positive
 from dtk.core.errors import UnusableUtterance
 from dtk.core.graph import Graph
 from dtk.core.lattice import Lattice
@@ -25,6 +26,9 @@ class Decoding:
     beams: Beams = Beams()
     acoustic_scale: Annotated[float, "Scale on the log-likelihoods."] = 0.1
     allow_partial: Annotated[bool, "When no path reaches a final state, use the best unfinished ones."] = True
+
+    def __post_init__(self) -> None:
+        check_positive(acoustic_scale=self.acoustic_scale)
 
 
 class Recogniser:

@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
+from dtk.core.checks import check_positive, check_range
 from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.shard import Shard
 
@@ -26,8 +27,8 @@ class Job:
     max_skipped: Annotated[float, "Fail if more than this share of the utterances is skipped."] = 0.5
 
     def __post_init__(self) -> None:
-        if self.num_threads < 1:
-            raise DtkError("--num-threads must be at least 1")
+        check_positive(num_threads=self.num_threads)
+        check_range(0, 1, max_skipped=self.max_skipped)
 
 
 class Tally:

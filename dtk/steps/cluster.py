@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from dtk.core.errors import DtkError
+from dtk.core.checks import check_not_negative
 
 _DEFAULT_ARRAY_SIZE = 8
 
@@ -17,8 +17,7 @@ class Cluster:
     slurm_config: Annotated[Path | None, "Options for sbatch, one a line, as in conf/slurm.conf."] = None
 
     def __post_init__(self) -> None:
-        if self.nj < 0:
-            raise DtkError("--nj cannot be negative")
+        check_not_negative(nj=self.nj)
 
     @property
     def num_threads(self) -> int:

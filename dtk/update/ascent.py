@@ -9,14 +9,15 @@ from typing import Annotated, Generic, Literal
 import numpy as np
 
 from dtk.core.arrays import Array
+from dtk.core.checks import check_not_negative, check_positive
 from dtk.core.errors import DtkError
 from dtk.core.stats import Stats
 from dtk.families.family import InvalidParameters
 from dtk.update.ebw import Ebw, ebw_update, prior_of
-from dtk.update.gradient import Coordinates, check_step, gradient_update
+from dtk.update.gradient import Coordinates, gradient_update
 from dtk.update.lbfgs import Point, maximise
 from dtk.update.smoothing import Prior
-from dtk.update.trainable import Model, Trainable, check_settings
+from dtk.update.trainable import Model, Trainable
 
 log = logging.getLogger(__name__)
 Optimiser = Literal["ebw", "gpd", "line-search", "lbfgs"]
@@ -33,8 +34,8 @@ class Ascent:
     ebw: Ebw = Ebw()
 
     def __post_init__(self) -> None:
-        check_settings(self, ("num_iters", "max_backoffs"))
-        check_step(self.step_size)
+        check_not_negative(num_iters=self.num_iters, max_backoffs=self.max_backoffs)
+        check_positive(step_size=self.step_size)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,12 +5,13 @@ from functools import partial
 from typing import Annotated, Literal
 
 from dtk.core.arrays import Array
+from dtk.core.checks import check_letters, check_not_negative
 from dtk.core.stats import Counts, Stats
 from dtk.families.blocks import in_blocks
 from dtk.update.growth import choose_d, growth_transform
 from dtk.update.proportions import Proportions, rebuilt
 from dtk.update.smoothing import Prior
-from dtk.update.trainable import Model, Trainable, check_settings, excess_of, side
+from dtk.update.trainable import Model, Trainable, excess_of, side
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class Ebw:
     update_flags: Annotated[str, "What to update: means, variances, weights, transitions (mvwt)."] = "mvw"
 
     def __post_init__(self) -> None:
-        check_settings(self, ("E", "tau", "variance_tau", "weight_tau"), self.update_flags)
+        check_letters("mvwt", update_flags=self.update_flags)
+        check_not_negative(E=self.E, tau=self.tau, variance_tau=self.variance_tau, weight_tau=self.weight_tau)
 
 
 def ebw_update(model: Model, stats: Stats, settings: Ebw = Ebw(), step: float = 1.0) -> Model:

@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from dtk.core.arrays import Array, offsets_of
+from dtk.core.checks import check_letters, check_not_negative, check_positive, check_range
 from dtk.core.errors import DtkError
 from dtk.core.stats import Counts, Stats
 from dtk.families.blocks import in_blocks
@@ -14,7 +15,7 @@ from dtk.families.mixtures import Mixtures
 from dtk.hmm.transitions import Transitions
 from dtk.update.mix_up import mixed_up, target_sizes
 from dtk.update.proportions import Proportions, with_probabilities
-from dtk.update.trainable import FEW_FRAMES, Model, Trainable, check_settings, side
+from dtk.update.trainable import FEW_FRAMES, Model, Trainable, side
 
 log = logging.getLogger(__name__)
 
@@ -35,11 +36,10 @@ class Ml:
     transition_min_count: Annotated[float, "Keep the transitions of a state with fewer frames."] = 5.0
 
     def __post_init__(self) -> None:
-        check_settings(self, vars(self).keys() - {"update_flags"}, self.update_flags)
-        if not self.variance_floor > 0:
-            raise DtkError("--variance-floor must be above 0")
-        if self.power > 1:
-            raise DtkError("--power must be at most 1")
+        check_letters("mvwt", update_flags=self.update_flags)
+        check_not_negative(**{name: value for name, value in vars(self).items() if name != "update_flags"})
+        check_positive(variance_floor=self.variance_floor)
+        check_range(0, 1, power=self.power)
 
 
 def ml_update(model: Model, stats: Stats, settings: Ml = Ml()) -> Model:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from dtk.core.arrays import Array
+from dtk.core.checks import check_not_negative
 from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.lattice import Lattice
 from dtk.core.weights import Weights
@@ -34,8 +35,7 @@ SilenceWeight = Annotated[float, "Weight of silence frames, given --lang."]
 
 def silence_factors(transitions: Transitions, lang: Path | None, silence_weight: float) -> Array:
     """The weight of each transition id."""
-    if not 0 <= silence_weight < np.inf:
-        raise DtkError("--silence-weight must be finite and at least 0")
+    check_not_negative(silence_weight=silence_weight)
     silence = lang_of(transitions, lang).silence_phones if lang else []
     return np.where(np.isin(transitions.phones, silence), silence_weight, 1.0)
 

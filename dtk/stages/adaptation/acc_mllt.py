@@ -2,7 +2,7 @@ from typing import Annotated
 
 import numpy as np
 
-from dtk.core.errors import DtkError
+from dtk.core.checks import check_positive
 from dtk.infer.accumulate import component_weights
 from dtk.infer.labelled import Labelled, in_batches
 from dtk.io.stats import Sums, write_sums
@@ -42,8 +42,7 @@ def acc_mllt(
 
         dtk acc-mllt --lang=data/lang exp/lda/2.mdl scp:feats.scp ark:exp/lda/ali.ark exp/lda/mllt.stats
     """
-    if subsample < 1:
-        raise DtkError("--subsample must be at least 1")
+    check_positive(subsample=subsample)
     check_features(model, feats_rspecifier)
     hmm = read_hmm(model)
     means, variances = hmm.gaussians()

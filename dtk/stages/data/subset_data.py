@@ -3,6 +3,7 @@ import random
 from pathlib import Path
 from typing import Annotated, Literal
 
+from dtk.core.checks import check_positive
 from dtk.core.errors import DtkError
 from dtk.io.data import DataFolder
 from dtk.io.text import numbered_lines
@@ -38,8 +39,7 @@ def subset_data(
         tables = [table for table in (whole.text, whole.feats, _with_audio(whole)) if table]
         keys = [key for key in keys if all(key in table for table in tables)]
     if count is not None:
-        if count < 1:
-            raise DtkError("--count must be at least 1")
+        check_positive(count=count)
         if pick == "random":
             random.Random(seed).shuffle(keys)
         elif pick == "shortest":

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from dtk.core.arrays import Array
-from dtk.core.errors import DtkError
+from dtk.core.checks import check_positive, numbers_in
 from dtk.core.lattice import Lattice
 from dtk.hmm.lang import Lang
 from dtk.io.files import write_json, write_text
@@ -16,12 +16,7 @@ from dtk.lattice.mbr import timed_words
 from dtk.lattice.paths import best_paths
 from dtk.scoring.errors import Errors, Transcripts, count_errors
 from dtk.stages.decoding._transcripts import read_references
-from dtk.stages.lattices._shared import (
-    each_lattice,
-    numbers_in,
-    total_errors,
-    unscored_words,
-)
+from dtk.stages.lattices._shared import each_lattice, total_errors, unscored_words
 from dtk.stages.utterances import Job
 
 log = logging.getLogger(__name__)
@@ -47,10 +42,9 @@ def score_lattices(
         dtk score-lattices lang ark:dev/lat.ark data/dev/text dev
         dtk score-lattices --lm-weights=13 --penalties=0.5 lang ark:test/lat.ark data/test/text test
     """
-    weights = numbers_in(lm_weights, "--lm-weights")
-    if min(weights) <= 0:
-        raise DtkError("--lm-weights must be positive")
-    settings = list(product(weights, numbers_in(penalties, "--penalties")))
+    weights = numbers_in(lm_weights, "lm_weights")
+    check_positive(lm_weights=min(weights))
+    settings = list(product(weights, numbers_in(penalties, "penalties")))
     factors = np.array([(1.0, 1 / weight, penalty) for weight, penalty in settings]).T.copy()
     language, references = Lang.read(lang), read_references(ref_text)
     ignored = unscored_words(language, references)

@@ -3,6 +3,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated
 
+from dtk.core.checks import check_range
 from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.scores import Scores
 from dtk.criteria.on_graphs import GraphCriterion
@@ -47,8 +48,7 @@ def acc_lattice_free(
 
         dtk acc-lattice-free --criterion=bmmi 0.mdl scp:feats.scp ark:ali.ark den.fst 0.stats
     """
-    if not 0 <= min_post <= 1:
-        raise DtkError("--min-post must be from 0 to 1")
+    check_range(0, 1, min_post=min_post)
     check_features(model, feats_rspec)
     scorer = read_model(model)
     settings = replace(settings, lm_scale=settings.lm_scale * scorer.lm_weight)

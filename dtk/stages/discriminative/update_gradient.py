@@ -1,9 +1,10 @@
 from functools import partial
 from typing import Annotated
 
+from dtk.core.checks import check_positive
 from dtk.stages.updating import update_model
 from dtk.update.ebw import Ebw
-from dtk.update.gradient import check_step, gradient_update
+from dtk.update.gradient import gradient_update
 
 
 def update_gradient(
@@ -21,5 +22,5 @@ def update_gradient(
 
         dtk update-gradient --step-size=0.5 exp/mce/0.mdl exp/mce/0.stats exp/mce/1.mdl
     """
-    check_step(step_size)
+    check_positive(step_size=step_size)
     update_model(partial(gradient_update, settings=settings, step=step_size), model, stats, model_out, binary)

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from dtk.feat.options import require
+from dtk.core.checks import check_range
 from dtk.io.codecs import FEATURES, compressed_features
 from dtk.io.tables import read_table
 from dtk.stages.feature_settings import table_settings, write_features
@@ -21,7 +21,7 @@ def copy_feats(
 
         dtk copy-feats scp:data/feats.scp ark,t:-
     """
-    require(1 <= compression_method <= 7, "compression_method", "from 1 to 7")
+    check_range(1, 7, compression_method=compression_method)
     codec = compressed_features(compression_method) if compress else FEATURES
     entries = each_utterance(lambda key, feats: feats, read_table(feats_rspecifier, FEATURES, job.shard), job)
     write_features(feats_wspecifier, entries, table_settings(feats_rspecifier), codec)

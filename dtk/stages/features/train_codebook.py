@@ -4,9 +4,9 @@ from typing import Annotated
 import numpy as np
 
 from dtk.core.arrays import Array
+from dtk.core.checks import check_not_negative, require
 from dtk.core.errors import DtkError
 from dtk.feat.codebook import k_means
-from dtk.feat.options import require
 from dtk.feat.pipeline import check_usable
 from dtk.feat.waveform import key_bits
 from dtk.io.codecs import FEATURES
@@ -32,7 +32,7 @@ def train_codebook(
         dtk train-codebook --num-symbols=128 scp:feats.scp codebook.mat
     """
     require(1 <= num_symbols <= max_frames, "num_symbols", "from 1 to --max-frames")
-    require(seed >= 0, "seed", "at least 0")
+    check_not_negative(seed=seed, num_iters=num_iters)
 
     def ranked(key: str, feats: Array) -> tuple[Array, Array]:
         check_usable(feats)

@@ -2,7 +2,7 @@ import logging
 from pathlib import Path
 from typing import Annotated
 
-from dtk.core.errors import DtkError
+from dtk.core.checks import check_positive
 from dtk.inspection.findings import Findings
 from dtk.inspection.page import page
 from dtk.io.files import write_text
@@ -22,8 +22,7 @@ def report(
 
         dtk report egs/an4/exp
     """
-    if top < 1:
-        raise DtkError("--top must be at least 1")
+    check_positive(top=top)
     output = Path(output or Path(experiment) / "report.html")
     write_text(output, page(Findings(Path(experiment)), top))
     log.info("wrote %s", output)

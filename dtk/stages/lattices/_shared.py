@@ -1,7 +1,6 @@
 """What the lattice commands share."""
 
 import logging
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any, TypeVar
@@ -36,22 +35,6 @@ def each_lattice(
 
 def map_lattices(work: Callable[[str, Lattice], Lattice], rspec: str, wspec: str, job: Job) -> None:
     write_table(wspec, LATTICE, each_lattice(work, rspec, job))
-
-
-def check_beam(beam: float) -> None:
-    if beam < 0:
-        raise DtkError("--beam must not be negative")
-
-
-def numbers_in(text: str, flag: str) -> list[float]:
-    """An option's comma-separated list."""
-    try:
-        numbers = [float(each) for each in text.split(",")]
-        if all(map(math.isfinite, numbers)):
-            return numbers
-    except ValueError:
-        pass
-    raise DtkError(f"{flag}={text} is not a list of numbers such as 1,2.5")
 
 
 def write_columns(rows: Iterable[tuple[str, Sequence[Any]]], *tables: tuple[str, Codec[Any]]) -> None:

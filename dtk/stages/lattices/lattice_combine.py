@@ -2,13 +2,13 @@ import logging
 from contextlib import ExitStack
 from typing import Annotated
 
+from dtk.core.checks import check_finite, numbers_in
 from dtk.core.errors import DtkError
 from dtk.core.lattice import Lattice
 from dtk.io.lattices import LATTICE
 from dtk.io.tables import lookup_table
 from dtk.lattice.combine import combine
-from dtk.lattice.scales import check_finite
-from dtk.stages.lattices._shared import map_lattices, numbers_in
+from dtk.stages.lattices._shared import map_lattices
 from dtk.stages.utterances import Job
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def lattice_combine(
         raise DtkError("expected at least two tables to read and one to write")
     check_finite(acoustic_scale=acoustic_scale)
     first, *others, wspec = tables
-    weights = numbers_in(lat_weights, "--lat-weights") if lat_weights else [1.0] * (1 + len(others))
+    weights = numbers_in(lat_weights, "lat_weights") if lat_weights else [1.0] * (1 + len(others))
     if len(weights) != 1 + len(others) or min(weights) <= 0:
         raise DtkError(f"--lat-weights must be {1 + len(others)} positive numbers, one for each system")
     with ExitStack() as stack:

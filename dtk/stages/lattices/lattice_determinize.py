@@ -1,10 +1,10 @@
 import logging
 from typing import Annotated
 
+from dtk.core.checks import check_finite, require
 from dtk.core.lattice import Lattice
 from dtk.lattice.determinize import MAX_MEM, determinize
-from dtk.lattice.scales import check_finite
-from dtk.stages.lattices._shared import check_beam, map_lattices
+from dtk.stages.lattices._shared import map_lattices
 from dtk.stages.utterances import Job
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ def lattice_determinize(
     dtk lattice-determinize --beam=7 ark:raw.ark ark:lat.ark
     """
     check_finite(acoustic_scale=acoustic_scale)
-    check_beam(beam)
+    require(beam >= 0, "beam", "at least 0")
 
     def work(key: str, lattice: Lattice) -> Lattice:
         def report(used: float) -> None:

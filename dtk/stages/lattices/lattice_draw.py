@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
+from dtk.core.checks import check_range
 from dtk.core.errors import DtkError
 from dtk.io.files import write_text
 from dtk.io.lattices import LATTICE
@@ -27,8 +28,7 @@ def lattice_draw(
 
     dtk lattice-draw --words=lang/words.txt ark:lat.ark fash-an251-fash-b lattice.svg
     """
-    if not 1 <= max_arcs <= MAX_ARCS:
-        raise DtkError(f"--max-arcs must be from 1 to {MAX_ARCS}")
+    check_range(1, MAX_ARCS, max_arcs=max_arcs)
     with lookup_table(lattice_rspec, LATTICE) as table:
         whole = table.require(key)
     if not whole.num_arcs:

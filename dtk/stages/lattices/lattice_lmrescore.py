@@ -1,8 +1,8 @@
 from typing import Annotated
 
+from dtk.core.checks import check_finite
 from dtk.io.fst import read_graph
 from dtk.lattice.lm_rescore import WordScorer, lm_rescore
-from dtk.lattice.scales import check_finite
 from dtk.stages.lattices._shared import map_lattices
 from dtk.stages.utterances import Job
 

@@ -1,7 +1,7 @@
 from typing import Annotated
 
 from dtk.core.arrays import Array
-from dtk.core.errors import DtkError
+from dtk.core.checks import check_positive
 from dtk.core.lattice import Lattice
 from dtk.io.codecs import INTS
 from dtk.io.lattices import LATTICE
@@ -24,8 +24,7 @@ def lattice_nbest(
 
     dtk lattice-nbest --n=5 ark:lat.ark ark:nbest.ark ark,t:words.txt
     """
-    if n < 1:
-        raise DtkError("--n must be at least 1")
+    check_positive(n=n)
 
     def work(key: str, lattice: Lattice) -> list[tuple[Lattice, Array]]:
         paths = n_best(lattice, scales.costs(lattice), n)

@@ -1,8 +1,9 @@
 from typing import Annotated
 
+from dtk.core.checks import require
 from dtk.lattice.prune import prune
 from dtk.lattice.scales import Scales
-from dtk.stages.lattices._shared import check_beam, map_lattices
+from dtk.stages.lattices._shared import map_lattices
 from dtk.stages.utterances import Job
 
 
@@ -18,7 +19,7 @@ def lattice_prune(
 
     dtk lattice-prune --beam=4 ark:lat.ark ark:pruned.ark
     """
-    check_beam(beam)
+    require(beam >= 0, "beam", "at least 0")
     map_lattices(
         lambda key, lattice: prune(lattice, scales.costs(lattice), beam), lattice_rspec, lattice_wspec, job
     )

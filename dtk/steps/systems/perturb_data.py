@@ -1,8 +1,8 @@
 from pathlib import Path
 from typing import Annotated
 
+from dtk.core.checks import numbers_in, require
 from dtk.core.errors import DtkError
-from dtk.feat.options import require
 from dtk.feat.perturbation import perturbed
 from dtk.io.data import PERTURBATION, DataFolder
 
@@ -23,11 +23,8 @@ def perturb_data(
 
         dtk perturb-data data/train data/train_sp && dtk make-features data/train_sp
     """
-    try:
-        factors = [float(f"{float(word):g}") for word in speeds.replace(",", " ").split()]
-    except ValueError:
-        factors = []
-    usable = 0 < len(factors) == len(set(factors)) and all(0.5 <= factor <= 2 for factor in factors)
+    factors = [float(f"{speed:g}") for speed in numbers_in(speeds, "speeds")]
+    usable = len(factors) == len(set(factors)) and all(0.5 <= factor <= 2 for factor in factors)
     require(usable, "speeds", "different numbers from 0.5 to 2, such as 0.9,1.0,1.1")
     require(
         0.001 <= min_volume <= max_volume <= 1000, "min_volume", "at most --max-volume, within 0.001 to 1000"

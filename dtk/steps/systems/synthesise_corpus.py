@@ -8,6 +8,7 @@ from typing import Annotated
 import numpy as np
 
 from dtk.core.arrays import Array
+from dtk.core.checks import check_not_negative, check_positive, check_range
 from dtk.core.errors import DtkError
 from dtk.feat.synthesis import SAMPLE_RATE, Voice, synthesise
 from dtk.io.data import DataFolder
@@ -43,8 +44,7 @@ class CorpusSize:
     utterances: Annotated[int, "Utterances by each speaker, of about two seconds."] = 15
 
     def __post_init__(self) -> None:
-        if min(self.speakers, self.utterances) < 1:
-            raise DtkError("--speakers and --utterances must be at least 1")
+        check_positive(**vars(self))
 
 
 def synthesise_corpus(
@@ -61,8 +61,8 @@ def synthesise_corpus(
         dtk synthesise-corpus --speakers=12 corpus
     """
     folder = Path(folder).absolute()
-    if seed < 0 or abs(snr) > 200:
-        raise DtkError("--seed cannot be negative, and --snr must be from -200 to 200")
+    check_not_negative(seed=seed)
+    check_range(-200, 200, snr=snr)
     if any(folder.glob("[!.]*")) and not (folder / "SYNTHETIC").exists():
         raise DtkError(f"{folder}: it holds other files; choose a new folder for the synthetic corpus")
     (folder / "wav").mkdir(parents=True, exist_ok=True)
