@@ -54,16 +54,12 @@ class FunctionCommand(click.Command):
         return flag + equals + value
 
     def _read_config(self, path: Path, ctx: click.Context) -> list[str]:
-        from dtk.io.text import numbered_lines
+        from dtk.io.text import option_lines
 
         words = []
-        for number, line in numbered_lines(path):
-            if not (line := line.partition("#")[0].strip()):
-                continue
-            flag, *values = re.split(r"\s*=\s*|\s+", line, maxsplit=1)
-            unquoted = (re.sub(r"""^(["'])([^"']*)\1$""", r"\2", value) for value in values)
-            word = self._normalised("=".join([flag, *unquoted]))
-            flag, _, value = word.partition("=")
+        for number, flag, given in option_lines(path):
+            word = self._normalised(flag if given is None else f"{flag}={given}")
+            value = word.partition("=")[2]
             if flag not in self._options:
                 raise DtkError(f"{path}:{number}: {flag} is not an option of {self.name}")
             try:

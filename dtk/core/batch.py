@@ -1,12 +1,15 @@
 """Many sequences, joined end to end."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from dtk.core.arrays import Array, offsets_of, pack_fields, spans
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,3 +47,17 @@ def runs(sizes: Array, total: int) -> Iterator[slice]:
     bins = (np.cumsum(sizes, dtype=np.int64) - sizes) // total
     starts = np.flatnonzero(np.diff(bins, prepend=-1)).tolist()
     return map(slice, starts, [*starts[1:], len(sizes)])
+
+
+def batched(
+    items: Iterable[Item], total: int, size_of: Callable[[Item], int] = lambda item: 1
+) -> Iterator[list[Item]]:
+    """Gather a stream into lists, each closed as soon as its sizes reach `total`."""
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        if (size := size + size_of(item)) >= total:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,5 +1,8 @@
 """The errors that dtk reports in one line, without a traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class DtkError(Exception):
     """Bad input. The message names the file, the line or key, and the cause."""
@@ -7,3 +10,14 @@ class DtkError(Exception):
 
 class UnusableUtterance(DtkError):
     """One utterance cannot be used. A stage lists it and carries on, so the message is just the cause."""
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Start the block's error with the file or key that it is about. A skipped utterance is named anyway."""
+    try:
+        yield
+    except UnusableUtterance:
+        raise
+    except DtkError as error:
+        raise DtkError(f"{place}: {error}") from None

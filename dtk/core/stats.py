@@ -31,7 +31,7 @@ class Stats:
 
     `sides` has "ml" for the reference's posteriors; "num" and "den" for a criterion's positive and negative
     weights, both as positive sums; and "mmi_num" and "mmi_den" when MMI is wanted as a prior.
-    `totals` has "objective" (summed over utterances; larger is better), "frames", "utterances" and any tallies.
+    `totals` has "objective" (a sum over utterances; more is better), "frames", "utterances" and tallies.
     """
 
     fingerprint: str  # of the model that was scored

@@ -32,6 +32,11 @@ def check_alignment(transitions: Transitions, alignment: Array) -> None:
     _check_ids(transitions, alignment, 1, "alignment")
 
 
+def check_frames(alignment: Array, num_frames: int) -> None:
+    if len(alignment) != num_frames:
+        raise UnusableUtterance(f"its alignment has {len(alignment)} frames, but its features {num_frames}")
+
+
 def phone_segments(transitions: Transitions, alignment: Array) -> Segments:
     """Split an alignment, reordered or not, into its phones."""
     check_alignment(transitions, alignment)
@@ -86,13 +91,10 @@ def equal_alignment(graph: Graph, transitions: Transitions, num_frames: int, see
     walker = _Walker(graph)
     chance = random.Random(seed)
     attempts = (walker.random_path(chance, num_frames) for _ in range(_RANDOM_PATHS))
-    path = np.array(next(filter(None, attempts), None) or walker.shortest_path(), int)
+    path = np.array(next(filter(None, attempts), None) or shortest_path(graph), int)
+    check_fits(graph, path, num_frames)
     ids = graph.ilabel[path]
     spare = num_frames - np.count_nonzero(ids)
-    if spare < 0:
-        raise UnusableUtterance(
-            f"too short: {num_frames} frames, and the transcript needs {num_frames - spare}"
-        )
     source = graph.source
     looping = (source == graph.dest) & (graph.ilabel > 0)
     loop_at = np.zeros(graph.num_states, np.int32)
@@ -108,6 +110,31 @@ def equal_alignment(graph: Graph, transitions: Transitions, num_frames: int, see
     return np.repeat(labels, repeats)
 
 
+def shortest_path(graph: Graph) -> Array:
+    """The arcs of the path with the fewest frames: a breadth-first search in which epsilons jump the queue."""
+    reached_by: dict[int, tuple[int, int]] = {}
+    queue = deque([(graph.start, -1, -1)])
+    while queue:
+        state, arc, previous = queue.popleft()
+        if state in reached_by:
+            continue
+        reached_by[state] = arc, previous
+        if np.isfinite(graph.final[state]):
+            path = []
+            while state != graph.start:
+                arc, state = reached_by[state]
+                path.append(arc)
+            return np.array(path[::-1], int)
+        for arc in range(graph.offsets[state], graph.offsets[state + 1]):
+            (queue.append if graph.ilabel[arc] else queue.appendleft)((int(graph.dest[arc]), arc, state))
+    raise UnusableUtterance("the graph has no complete path")
+
+
+def check_fits(graph: Graph, path: Array, num_frames: int) -> None:
+    if (needed := np.count_nonzero(graph.ilabel[path])) > num_frames:
+        raise UnusableUtterance(f"too short: it has {num_frames} frames, and its transcript needs {needed}")
+
+
 def _check_ids(transitions: Transitions, ids: Array, lowest: int, owner: str) -> None:
     if len(ids) and not lowest <= ids.min() <= ids.max() <= transitions.num_ids:
         raise UnusableUtterance(
@@ -116,7 +143,7 @@ def _check_ids(transitions: Transitions, ids: Array, lowest: int, owner: str) ->
 
 
 class _Walker:
-    """Finds paths, as lists of arcs, that take no self-loop."""
+    """Finds random paths, as lists of arcs, that take no self-loop."""
 
     def __init__(self, graph: Graph) -> None:
         onward = np.flatnonzero(graph.source != graph.dest)
@@ -141,22 +168,3 @@ class _Walker:
             path.append(arc)
             state = self._dest[arc]
         return None
-
-    def shortest_path(self) -> list[int]:
-        """The path with the fewest frames."""
-        reached_by: dict[int, tuple[int, int]] = {}
-        queue = deque([(self._start, -1, -1)])
-        while queue:
-            state, arc, previous = queue.popleft()
-            if state in reached_by:
-                continue
-            reached_by[state] = arc, previous
-            if self._is_final[state]:
-                path = []
-                while state != self._start:
-                    arc, state = reached_by[state]
-                    path.append(arc)
-                return path[::-1]
-            for arc in self._onward[self._offsets[state] : self._offsets[state + 1]]:
-                (queue.append if self._ilabel[arc] else queue.appendleft)((self._dest[arc], arc, state))
-        raise UnusableUtterance("the graph has no complete path")

@@ -1,16 +1,16 @@
 """Searching a transcript's graph: the Viterbi alignment, and Baum-Welch's posteriors."""
 
-from collections import deque
 from dataclasses import dataclass
 from typing import Annotated
 
 from dtk.core.arrays import Array
 from dtk.core.checks import check_positive, check_range
-from dtk.core.errors import DtkError, UnusableUtterance
+from dtk.core.errors import UnusableUtterance
 from dtk.core.graph import Graph
 from dtk.core.lattice import Lattice
 from dtk.core.scores import Scores
 from dtk.core.weights import Weights
+from dtk.hmm.alignment import check_fits, shortest_path
 from dtk.hmm.transitions import Transitions
 from dtk.infer.forward_backward import forward_backward
 from dtk.infer.search import Beams, NoPath, search
@@ -55,10 +55,7 @@ class Aligner:
                 return search(searched, scores, beams, forcing.acoustic_scale, lattice_beam)
             except NoPath:
                 pass
-        if (needed := _fewest_frames(graph)) > scores.num_frames:
-            raise UnusableUtterance(
-                f"too short: it has {scores.num_frames} frames, and its transcript needs {needed}"
-            )
+        check_fits(graph, shortest_path(graph), scores.num_frames)
         raise UnusableUtterance(f"no alignment within a beam of {beam:g}; the transcript may be wrong")
 
     def alignment(self, graph: Graph, scores: Scores) -> Array:
@@ -72,18 +69,3 @@ class Aligner:
         return found.log_total, Weights(
             lattice.times[lattice.source[emits]], lattice.transitions, found.arcs[emits]
         )
-
-
-def _fewest_frames(graph: Graph) -> int:
-    """By breadth-first search, in which epsilon arcs jump the queue."""
-    queue, seen = deque([(graph.start, 0)]), set()
-    while queue:
-        state, frames = queue.popleft()
-        if graph.final[state] < float("inf"):
-            return frames
-        if state not in seen:
-            seen.add(state)
-            for arc in range(graph.offsets[state], graph.offsets[state + 1]):
-                emits = bool(graph.ilabel[arc])
-                (queue.append if emits else queue.appendleft)((int(graph.dest[arc]), frames + emits))
-    raise DtkError("the graph has no path to a final state")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtk.core.arrays import Array
-from dtk.core.errors import DtkError, UnusableUtterance
+from dtk.core.errors import DtkError, UnusableUtterance, naming
 from dtk.hmm.topology import Topology, read_topology, write_topology
 from dtk.hmm.transitions import Transitions
 from dtk.io.files import write_text
@@ -88,6 +88,13 @@ class Lang:
                 f"the model was made with another lang folder: it has {len(theirs)} phones, "
                 f"and the folder has {len(ours)}"
             )
+
+    @classmethod
+    def for_model(cls, folder: Path | str, transitions: Transitions) -> "Lang":
+        lang = cls.read(folder)
+        with naming(folder):
+            lang.check_model(transitions)
+        return lang
 
     @classmethod
     def read(cls, folder: Path | str) -> "Lang":

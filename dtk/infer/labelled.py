@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dtk.core.arrays import Array
+from dtk.core.batch import batched
 from dtk.core.weights import Weights
 
 
@@ -41,12 +42,6 @@ class Labelled:
 
 def in_batches(utterances: Iterable[Labelled], frames: int = 2**13, step: int = 1) -> Iterator[Labelled]:
     """The utterances, `thinned`, joined end to end, about this many frames at a time."""
-    batch, size = [], 0
-    for utterance in utterances:
-        batch.append(utterance.thinned(step))
-        size += len(batch[-1].feats)
-        if size >= frames:
-            yield Labelled.joined(batch)
-            batch, size = [], 0
-    if size:
-        yield Labelled.joined(batch)
+    thinned = (utterance.thinned(step) for utterance in utterances)
+    weighted = (utterance for utterance in thinned if len(utterance.feats))
+    return map(Labelled.joined, batched(weighted, frames, lambda utterance: len(utterance.feats)))

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -26,6 +27,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         raise
     finally:
         os.close(descriptor)
+
+
+def copy_file(source: Path | str, path: Path) -> None:
+    with open(source, "rb") as original, replacing(path) as copy:
+        shutil.copyfileobj(original, copy)
 
 
 def _claim_draft(path: Path) -> tuple[Path, int]:

@@ -20,7 +20,7 @@ from dtk.io.atomic import replacing
 
 Name = str | Path
 _OFFSET = re.compile(r"(.+):([0-9]{1,18})")
-_DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
+_DESCRIPTOR = re.compile(r"/dev/(stdin|stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
 _GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_LEVEL = 3  # A third of the default level's time, for files about a fifth larger.
 

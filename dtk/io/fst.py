@@ -1,6 +1,5 @@
 """Graphs as OpenFst files: vector and const FSTs of standard arcs, and their text form."""
 
-import io
 from functools import partial
 
 import numpy as np
@@ -29,10 +28,6 @@ def read_graph(name: Name) -> Graph:
 def write_graph(name: Name, graph: Graph) -> None:
     with open_output(name) as file:
         file.write(graph_to_bytes(graph))
-
-
-def graph_from_bytes(data: bytes, name: str = "graph") -> Graph:
-    return _read(Reader(io.BytesIO(data), name))
 
 
 def graph_to_bytes(graph: Graph) -> bytes:

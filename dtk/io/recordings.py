@@ -13,7 +13,7 @@ from dtk.io.codecs import Codec
 from dtk.io.data import Segment
 from dtk.io.files import file_behind, is_special
 from dtk.io.scripts import Script
-from dtk.io.sharding import keys_of_shard
+from dtk.io.sharding import keys_of_shard, or_average
 from dtk.io.specifiers import Specifier
 from dtk.io.stream import Reader, Writer
 from dtk.io.tables import lookup_table, read_table
@@ -93,5 +93,4 @@ def _listed_source(script: Script[bytes], key: str, rspecifier: str) -> Source:
 def _milliseconds(segments: Mapping[str, Segment]) -> dict[str, float]:
     """A segment that runs to the end of its recording counts as average."""
     known = {key: 1000 * (each.end - each.start) for key, each in segments.items() if each.end != -1}
-    average = sum(known.values()) / max(1, len(known))
-    return {key: known.get(key, average) for key in segments}
+    return or_average(known, segments)

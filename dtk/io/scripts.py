@@ -13,6 +13,7 @@ from dtk.core.errors import DtkError
 from dtk.io.archives import archive_reader, read_value, skip_value
 from dtk.io.codecs import Codec, Value
 from dtk.io.files import Name, file_behind, open_input, shown, split_offset
+from dtk.io.sharding import or_average
 from dtk.io.stream import Reader
 from dtk.io.text import read_script
 
@@ -55,8 +56,7 @@ class Script(Generic[Value]):
     def sizes(self) -> dict[str, float]:
         """Each value's size in bytes. Commands are not run to find out: they count as average."""
         known = {key: size for key in self.places if (size := self._size(key)) is not None}
-        average = sum(known.values()) / max(1, len(known))
-        return {key: known.get(key, average) for key in self.places}
+        return or_average(known, self.places)
 
     def _size(self, key: str) -> int | None:
         location, ranges = split_range(self.places[key])

@@ -1,7 +1,7 @@
 """Divides a table's entries among jobs, by size. Every job works out the same division by itself."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from dtk.core.shard import Shard
 
@@ -18,6 +18,12 @@ def divide(sizes: Mapping[str, float], count: int, groups: Groups | None = None)
         shards[group] = 1 + count * (2 * before + total) // (2 * whole)  # where its middle falls
         before += total
     return {key: shards[_group(key, groups)] for key in sizes}
+
+
+def or_average(known: Mapping[str, float], keys: Iterable[str]) -> dict[str, float]:
+    """Each key's size. One that is not known counts as average."""
+    average = sum(known.values()) / max(1, len(known))
+    return {key: known.get(key, average) for key in keys}
 
 
 def keys_of_shard(sizes: Mapping[str, float], shard: Shard, groups: Groups | None = None) -> list[str]:

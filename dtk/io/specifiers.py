@@ -1,5 +1,6 @@
 """Kaldi's names for tables, such as `scp,p:feats.scp` and `ark,scp:feats.ark,feats.scp`."""
 
+import re
 from dataclasses import dataclass
 
 from dtk.core.errors import DtkError
@@ -37,6 +38,11 @@ class Specifier:
         if specifier.archive is not None and specifier.script is not None:
             raise DtkError(f"{text}: a table is read from either ark: or scp:, not both")
         return specifier
+
+
+def is_specifier(name: object) -> bool:
+    """Whether this names a table rather than a file."""
+    return isinstance(name, str) and bool(re.match(r"(\w+,)*(ark|scp)(,\w+)*:", name))
 
 
 def _two_names(names: str) -> list[str]:

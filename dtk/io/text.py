@@ -10,6 +10,7 @@ from dtk.io.files import Name, open_input, shown, write_text
 
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 _ARK_PREFIX = re.compile(r"^ark(,[a-z]+)*:")
+_OPTION = re.compile(r"""(?P<flag>--[\w-]+)((\s*=\s*|\s+)(?P<quote>["']?)(?P<value>.*)(?P=quote))?""")
 _EDGES = "\ufeff\x1a"  # Byte order marks, which `cat` leaves inside a file, and DOS's end-of-file mark.
 
 
@@ -33,7 +34,11 @@ def numbered_lines(name: Name, *, verbatim: bool = False) -> Iterator[tuple[int,
 
 
 def keyed_lines(name: Name, *, verbatim: bool = False) -> Iterator[tuple[int, str, str]]:
-    """Each line's number, first word and remainder. A repeated key is an error."""
+    """Each line's number, first word and remainder. A repeated key is an error.
+
+    The name may start with `ark:`, as Kaldi's options do.
+    """
+    name = _ARK_PREFIX.sub("", name) if isinstance(name, str) else name
     first_lines: dict[str, int] = {}
     for number, line in numbered_lines(name, verbatim=verbatim):
         key, *rest = line.split(maxsplit=1)
@@ -44,11 +49,7 @@ def keyed_lines(name: Name, *, verbatim: bool = False) -> Iterator[tuple[int, st
 
 
 def read_keyed(name: Name, *, words: int | None = None) -> dict[str, str]:
-    """A file such as text or utt2spk, in its own order, with single spaces between words.
-
-    The name may start with `ark:`, as Kaldi's options do. `words` is how many each key must have.
-    """
-    name = _ARK_PREFIX.sub("", name) if isinstance(name, str) else name
+    """A file such as text or utt2spk, in its own order. `words` is how many each key must have."""
     table = {}
     for number, key, rest in keyed_lines(name):
         fields = rest.split()
@@ -71,6 +72,16 @@ def read_script(name: Name) -> dict[str, str]:
             )
         table[key] = location
     return table
+
+
+def option_lines(name: Name) -> Iterator[tuple[int, str, str | None]]:
+    """Each option's line number, flag and value, if it has one. `#` starts a comment."""
+    for number, line in numbered_lines(name):
+        if not (line := line.partition("#")[0].strip()):
+            continue
+        if not (match := _OPTION.fullmatch(line)):
+            raise DtkError(f"{shown(name)}:{number}: expected --name=value, not {line!r}")
+        yield number, match["flag"].replace("_", "-"), match["value"]
 
 
 def check_key(key: str, name: Name) -> None:

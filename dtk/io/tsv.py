@@ -1,11 +1,14 @@
 """The tab-separated tables in which experiments record their figures."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from dtk.core.errors import DtkError
 from dtk.io.files import write_text
 from dtk.io.text import numbered_lines
+
+_FORMULA = re.compile(r'[=@"]|[-+](?![\d.]*$)')
 
 
 def read_tsv(path: Path, texts: Sequence[str] = (), numbers: Sequence[str] = ()) -> list[dict]:
@@ -27,6 +30,14 @@ def read_tsv(path: Path, texts: Sequence[str] = (), numbers: Sequence[str] = ())
     return rows
 
 
-def write_tsv(path: Path, rows: Iterable[Sequence[object]]) -> None:
+def write_tsv(path: Path, rows: Iterable[Iterable[str | float]]) -> None:
     """The first row is the headings."""
-    write_text(path, "".join("\t".join(map(str, row)) + "\n" for row in rows))
+    write_text(path, "".join("\t".join(map(_cell, row)) + "\n" for row in rows))
+
+
+def _cell(value: str | float) -> str:
+    """Text becomes one line, which no spreadsheet takes for a formula or a quotation."""
+    if not isinstance(value, str):
+        return f"{value:.7g}" if isinstance(value, float) else str(value)
+    text = "".join(letter if letter.isprintable() else " " for letter in value)
+    return f"'{text}" if _FORMULA.match(text) else text

@@ -30,7 +30,9 @@ def write_results(path: Path, scored: Mapping[str, Comparison]) -> None:
 
 def write_folders(experiment: Path, folders: Mapping[str, Path]) -> None:
     """Relative to the experiment, which can then be moved."""
-    rows = [(name, os.path.relpath(path.resolve(), experiment.resolve())) for name, path in folders.items()]
+    rows = [
+        (name, f"./{os.path.relpath(path.resolve(), experiment.resolve())}") for name, path in folders.items()
+    ]
     write_tsv(experiment / SYSTEMS, [("system", "folder"), *rows])
 
 

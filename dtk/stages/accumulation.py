@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dtk.core.arrays import Array
+from dtk.core.batch import batched
 from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.scores import Scores
 from dtk.core.stats import Counts, Stats
@@ -119,11 +120,4 @@ def _shared_out(
 
 
 def keyed_batches(utterances: Iterable[tuple[str, Array]], frames: int) -> Iterator[dict[str, Array]]:
-    batch, size = {}, 0
-    for key, feats in utterances:
-        batch[key], size = feats, size + len(feats)
-        if size >= frames:
-            yield batch
-            batch, size = {}, 0
-    if batch:
-        yield batch
+    return map(dict, batched(utterances, frames, lambda entry: len(entry[1])))

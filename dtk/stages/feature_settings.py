@@ -3,18 +3,23 @@
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Annotated
 
 from dtk.core.arrays import Array
+from dtk.core.checks import require
 from dtk.core.errors import DtkError
 from dtk.feat.settings import FeatureSettings
 from dtk.io.codecs import FEATURES, Codec
-from dtk.io.files import file_behind, read_json, write_json
+from dtk.io.files import file_behind, is_special, read_json, write_json
+from dtk.io.scripts import split_range
 from dtk.io.specifiers import Specifier
 from dtk.io.tables import write_table
 from dtk.io.text import numbered_lines
 
 MODEL_SETTINGS = "features.json"
 _UNKNOWN = FeatureSettings()
+
+FrameShift = Annotated[float | None, "Seconds a frame; by default that of the model's features, or 0.01."]
 
 
 def write_features(
@@ -53,6 +58,11 @@ def model_settings(model: str | Path) -> FeatureSettings:
     return FeatureSettings.from_json(read_json(path), path) if path and path.is_file() else _UNKNOWN
 
 
+def seconds_per_frame(model: str | Path, given: float | None) -> float:
+    require(given is None or 0 < given < 1, "frame_shift", "in seconds, between 0 and 1")
+    return given or model_settings(model).seconds_per_frame
+
+
 def record_features(feats_rspecifier: str, model_folder: str | Path) -> None:
     """Note beside a model which features it is trained on."""
     settings, path = table_settings(feats_rspecifier), Path(model_folder) / MODEL_SETTINGS
@@ -81,17 +91,13 @@ def _archives(rspecifier: str) -> list[Path]:
     names: Iterable[str | None] = [specifier.archive]
     if script := _regular_file(specifier.script):
         places = (line.split(maxsplit=1)[-1] for _, line in numbered_lines(script, verbatim=True))
-        names = dict.fromkeys(_without_range(place).rpartition(":")[0] for place in places)
+        names = dict.fromkeys(split_range(place)[0].rpartition(":")[0] for place in places)
     return [path for name in names if (path := _regular_file(name))]
-
-
-def _without_range(place: str) -> str:
-    return place.rpartition("[")[0] if place.endswith("]") else place
 
 
 def _regular_file(name: str | None) -> Path | None:
     path = file_behind(name or "")
-    return path if path and not str(path).startswith(("/dev/std", "/dev/fd/")) and path.is_file() else None
+    return path if path and path.is_file() and not is_special(path) else None
 
 
 def _sidecar(archive: Path) -> Path:

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 
-from dtk.core.errors import DtkError
+from dtk.core.errors import naming
 from dtk.core.stats import Stats
 from dtk.io.stats import read_stats
 from dtk.models.files import read_hmm, write_model
@@ -17,10 +17,8 @@ def update_model(
 ) -> None:
     model = read_hmm(model_in)
     stats = read_stats(stats_in, model.fingerprint)
-    try:
+    with naming(stats_in):
         updated = update(model, stats)
-    except DtkError as error:
-        raise DtkError(f"{stats_in}: {error}") from None
     write_model(model_out, updated, binary)
     if stats.totals.get("frames") and "objective" in stats.totals:
         log.info("objective %.5f per frame over %d frames", stats.objective_per_frame, stats.totals["frames"])

@@ -11,7 +11,6 @@ Give every call its own name. Names under work/ are scratch.
 
 import os
 import re
-import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -21,7 +20,7 @@ from typing import Any, get_type_hints
 
 from dtk.core.options import command_line, keyword_defaults
 from dtk.core.shard import Shard
-from dtk.io.atomic import replacing
+from dtk.io.atomic import copy_file
 from dtk.io.files import open_output
 from dtk.stages.ml.sum_stats import sum_stats
 from dtk.stages.utterances import Job
@@ -84,12 +83,7 @@ class Experiment:
 
     def copy(self, name: str, source: Path | str) -> Path:
         """Copy a file. It is never skipped, so that make sees a new date on a step's last output."""
-
-        def write(path: Path) -> None:
-            with open(source, "rb") as original, replacing(path) as output:
-                shutil.copyfileobj(original, output)
-
-        return self.write(name, write)
+        return self.write(name, partial(copy_file, source))
 
     def write(self, name: str, write: Callable[[Path], None]) -> Path:
         """Make a file from what is in memory, every time."""

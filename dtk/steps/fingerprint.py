@@ -11,7 +11,9 @@ from typing import Any
 
 from dtk.core.errors import DtkError
 from dtk.core.options import keyword_defaults
-from dtk.io.specifiers import Specifier
+from dtk.io.files import split_offset
+from dtk.io.scripts import split_range
+from dtk.io.specifiers import Specifier, is_specifier
 from dtk.io.text import read_script
 from dtk.stages.utterances import Job
 from dtk.steps.cluster import Cluster
@@ -69,7 +71,7 @@ def _files_behind(name: str) -> Iterator[str]:
         yield name
         if name.endswith(".scp"):
             yield from _listed_files(name, stamp)
-    elif re.match(r"(\w+,)*(ark|scp)(,\w+)*:", name):
+    elif is_specifier(name):
         specifier = Specifier.parse_input(name)
         if specifier.script and (stamp := stamp_of(specifier.script)):
             yield specifier.script
@@ -84,7 +86,7 @@ def _located_files(location: str) -> list[str]:
     """The file of an extended filename. Any word of a command may be a file."""
     if location.rstrip().endswith("|"):
         return [quoted or word for quoted, word in re.findall(r"""'([^']*)'|([^\s:|'"<]+)""", location)]
-    return [re.sub(r"(:\d+)?(\[[\d:, ]*\])?$", "", location, count=1)]
+    return [str(split_offset(split_range(location)[0])[0])]
 
 
 @lru_cache(maxsize=16)

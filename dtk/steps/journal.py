@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from dtk.core.errors import DtkError
-from dtk.io.files import write_text
+from dtk.io.tsv import write_tsv
 
 JOURNAL = ".journal"
 SCRATCH, LOGS, TIMES = BOOKKEEPING = ("work", "log", "times.tsv")
@@ -113,9 +113,9 @@ class Journal:
 
     def write_times(self) -> None:
         rows = (
-            f"{each.stage}\t{each.wall:.3f}\t{each.cpu:.3f}\t{each.name}\n" for each in self._records.values()
+            (each.stage, f"{each.wall:.3f}", f"{each.cpu:.3f}", each.name) for each in self._records.values()
         )
-        write_text(self._folder / TIMES, "stage\twall\tcpu\ttask\n" + "".join(rows))
+        write_tsv(self._folder / TIMES, [("stage", "wall", "cpu", "task"), *rows])
 
     def _is_intact(self, path: str, record: Record) -> bool:
         stamp = stamp_of(self._folder / path)

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 from dtk.core.errors import DtkError
 from dtk.graph.ngram_training import NgramSettings
-from dtk.io.files import read_json, write_json, write_text
+from dtk.io.files import read_json, write_json
+from dtk.io.tsv import write_tsv
 from dtk.stages.graphs.train_lm import train_lm
 from dtk.steps.cluster import Cluster
 from dtk.steps.experiment import Experiment
@@ -65,8 +66,7 @@ def train_and_select(
         else:
             table = list(rows)
             best = table[-1]
-        lines = [table[0], *([f"{value:.6g}" for value in row.values()] for row in table)]
-        write_text(run.folder / "iterations.tsv", "".join("\t".join(line) + "\n" for line in lines))
+        write_tsv(run.folder / "iterations.tsv", [table[0], *(row.values() for row in table)])
         write_json(run.folder / "selection.json", {"criterion": criterion, **best})
         if best["iteration"]:
             log.info("%s: final.mdl is iteration %d", folder, best["iteration"])

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dtk.core.errors import DtkError
-from dtk.io.text import numbered_lines
+from dtk.io.text import option_lines
 from dtk.steps.console import show_progress
 
 log = logging.getLogger(__name__)
@@ -41,19 +41,14 @@ class SlurmSettings:
     def read(cls, path: Path) -> "SlurmSettings":
         """`--max-jobs` and `--retries` are dtk's; any other option is sbatch's."""
         options, counts = [], {}
-        for number, line in numbered_lines(path):
-            if not (line := line.partition("#")[0].strip()):
-                continue
-            if not (match := re.fullmatch(r"(--[\w-]+)(\s*=\s*|\s+|$)(.*)", line)):
-                raise DtkError(f"{path}:{number}: expected --name=value, not {line!r}")
-            flag, value = match[1].replace("_", "-"), match[3].strip("\"'")
+        for number, flag, value in option_lines(path):
             if flag in _OWN_OPTIONS:
                 raise DtkError(f"{path}:{number}: dtk sets {flag} itself")
             if flag in ("--max-jobs", "--retries"):
-                if not value.isdecimal():
+                if not (value and value.isdecimal()):
                     raise DtkError(f"{path}:{number}: {flag} takes a whole number, not {value!r}")
                 counts[flag[2:].replace("-", "_")] = int(value)
-            elif value or not match[2]:
+            elif value != "":
                 options.append(f"{flag}={value}" if value else flag)
         return cls(tuple(options), **counts)
 

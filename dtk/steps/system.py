@@ -7,8 +7,9 @@ from typing import Annotated
 from dtk.core.errors import DtkError
 from dtk.feat.perturbation import original_speaker
 from dtk.feat.pipeline import Pipeline
+from dtk.io.atomic import copy_file
 from dtk.io.data import DataFolder
-from dtk.io.files import open_output, write_text
+from dtk.io.files import write_text
 from dtk.io.text import numbered_lines
 from dtk.stages.feature_settings import MODEL_SETTINGS, model_settings, record_features
 from dtk.steps.experiment import Experiment
@@ -85,6 +86,4 @@ def copy_folder(source: Path, folder: Path) -> None:
         if path.is_file() and not path.name.startswith("."):
             copy = folder / path.relative_to(source)
             copy.parent.mkdir(parents=True, exist_ok=True)
-            content = path.read_bytes()
-            with open_output(copy) as output:
-                output.write(content)
+            copy_file(path, copy)

@@ -1,4 +1,4 @@
-"""Limited-memory BFGS ascent with an L2 penalty. It sees only a vector, an objective and a gradient."""
+"""Limited-memory BFGS ascent. It sees only a vector, an objective and a gradient."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -25,7 +25,7 @@ class Point(Generic[Detail]):
 
 @dataclass(frozen=True, eq=False)
 class Move(Generic[Detail]):
-    point: Point[Detail]  # its value and gradient include the penalty
+    point: Point[Detail]
     step: float  # the share of the proposed move that was taken
     backoffs: int  # evaluations that were rejected on the way
 
@@ -34,27 +34,18 @@ def maximise(
     objective: Callable[[Array], Point[Detail] | None],
     start: Point[Detail],
     *,
-    l2: float = 0.0,
     memory: int = 8,
     first_step: float = 1.0,
     max_backoffs: int = 8,
 ) -> Iterator[Move[Detail]]:
-    """Yield ever better points for objective(x) - l2 |x|^2 / 2, until no better one is found.
+    """Yield ever better points, until no better one is found.
 
     The objective returns None outside its domain. The first trial is `first_step` times the gradient.
     With no memory this is gradient ascent with a line search, which starts from the last secant's step.
     """
-
-    def penalised(point: Point[Detail]) -> Point[Detail]:
-        x = point.vector
-        return Point(x, point.value - l2 * float(x @ x) / 2, point.gradient - l2 * x, point.detail)
-
-    def evaluate(vector: Array) -> Point[Detail] | None:
-        return penalised(point) if (point := objective(vector)) else None
-
-    here, scale = penalised(start), first_step
+    here, scale = start, first_step
     history: deque[tuple[Array, Array]] = deque(maxlen=memory)
-    while move := line_search(evaluate, here, _direction(here.gradient, history, scale), max_backoffs):
+    while move := line_search(objective, here, _direction(here.gradient, history, scale), max_backoffs):
         moved, change = move.point.vector - here.vector, here.gradient - move.point.gradient
         if (curvature := float(moved @ change)) > 1e-10 * np.linalg.norm(moved) * np.linalg.norm(change):
             history.append((moved, change))

@@ -20,7 +20,7 @@ def test_the_shortest_path_is_found_and_anything_shorter_is_named():
     system = tiny_system()
     graph = system.compiler.compile(system.lang.word_ids(["sea"] * 20))
     assert len(equal_alignment(graph, system.transitions, 180)) == 180
-    with pytest.raises(UnusableUtterance, match="too short: 179 frames, and the transcript needs 180"):
+    with pytest.raises(UnusableUtterance, match="too short: it has 179 frames, and its transcript needs 180"):
         equal_alignment(graph, system.transitions, 179)
 
 

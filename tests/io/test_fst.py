@@ -6,7 +6,7 @@ import pytest
 
 from dtk.core.errors import DtkError
 from dtk.core.graph import Graph
-from dtk.io.fst import GRAPH, graph_from_bytes, graph_to_bytes, read_graph, write_graph
+from dtk.io.fst import GRAPH, graph_to_bytes, read_graph, write_graph
 from dtk.io.tables import lookup_table, read_table, write_table
 
 SMALL = Graph.from_arcs([0, 1, 1], [2, 0, 1], [3, 0, 4], [5, 6, 0], [0.5, 0, -1.25], [np.inf, 0, 2], start=1)
@@ -61,8 +61,9 @@ def test_kaldis_decoding_graph_survives(kaldi, shared):
     assert kaldi("fstprint a").stdout == kaldi(f"fstprint '{original}'").stdout
 
 
-def test_arcs_of_infinite_cost_are_dropped():
-    assert graph_from_bytes(b"0 1 1 1 Infinity\n0 1 2 2\n1\n").ilabel.tolist() == [2]
+def test_arcs_of_infinite_cost_are_dropped(tmp_path):
+    (tmp_path / "graph").write_text("0 1 1 1 Infinity\n0 1 2 2\n1\n")
+    assert read_graph(tmp_path / "graph").ilabel.tolist() == [2]
 
 
 @pytest.mark.parametrize(

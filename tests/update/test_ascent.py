@@ -105,12 +105,12 @@ def test_lbfgs_finds_the_top_of_a_curved_valley():
 
 
 @pytest.mark.parametrize("memory", [0, 8])
-def test_l2_gives_ridge_regression(memory):
+def test_a_quadratic_is_maximised(memory):
     rng = np.random.default_rng(0)
     a, b = rng.normal(size=(20, 5)), rng.normal(size=20)
 
     def objective(x):
         return Point(x, -((a @ x - b) ** 2).sum() / 2, a.T @ (b - a @ x), None)
 
-    *_, last = islice(maximise(objective, objective(np.ones(5)), l2=3, memory=memory), 100)
-    assert_allclose(last.point.vector, np.linalg.solve(a.T @ a + 3 * np.eye(5), a.T @ b), atol=1e-6)
+    *_, last = islice(maximise(objective, objective(np.ones(5)), memory=memory), 100)
+    assert_allclose(last.point.vector, np.linalg.solve(a.T @ a, a.T @ b), atol=1e-6)

@@ -36,14 +36,8 @@ SilenceWeight = Annotated[float, "Weight of silence frames, given --lang."]
 def silence_factors(transitions: Transitions, lang: Path | None, silence_weight: float) -> Array:
     """The weight of each transition id."""
     check_not_negative(silence_weight=silence_weight)
-    silence = lang_of(transitions, lang).silence_phones if lang else []
+    silence = Lang.for_model(lang, transitions).silence_phones if lang else []
     return np.where(np.isin(transitions.phones, silence), silence_weight, 1.0)
-
-
-def lang_of(transitions: Transitions, folder: Path) -> Lang:
-    lang = Lang.read(folder)
-    lang.check_model(transitions)
-    return lang
 
 
 def weighted(weights: Weights, factors: Array) -> Weights:

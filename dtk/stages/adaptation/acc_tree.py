@@ -1,19 +1,20 @@
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 
 from dtk.core.arrays import Array
-from dtk.core.errors import UnusableUtterance
+from dtk.core.batch import batched
 from dtk.feat.pipeline import check_usable
+from dtk.hmm.alignment import check_frames
 from dtk.hmm.context_stats import ContextStats, frame_events
+from dtk.hmm.lang import Lang
 from dtk.io.codecs import INTS
 from dtk.io.stats import Sums, write_sums
 from dtk.io.tables import lookup_table
 from dtk.models.files import read_model
-from dtk.stages.adaptation._labels import checked_features, lang_of
+from dtk.stages.adaptation._labels import checked_features
 from dtk.stages.adaptation._sums import tree_matrices
 from dtk.stages.utterances import Job, each_utterance
 
@@ -37,13 +38,13 @@ def acc_tree(
     """
     aligner = read_model(model)
     transitions = aligner.transitions
-    context_free = np.isin(transitions.phones, lang_of(transitions, lang).context_independent if lang else [])
+    alone = Lang.for_model(lang, transitions).context_independent if lang else []
+    context_free = np.isin(transitions.phones, alone)
     with lookup_table(ali_rspecifier, INTS) as alignments:
 
         def label(key: str, feats: Array) -> tuple[Array, Array]:
             check_usable(feats)
-            if len(alignment := alignments.require(key)) != len(feats):
-                raise UnusableUtterance(f"it has {len(feats)} frames, but its alignment has {len(alignment)}")
+            check_frames(alignment := alignments.require(key), len(feats))
             return frame_events(transitions, alignment, context_free), feats
 
         utterances = each_utterance(label, checked_features(feats_rspecifier, job), job)
@@ -54,7 +55,7 @@ def acc_tree(
 
 def _pooled(utterances: Iterator[tuple[Array, Array]]) -> ContextStats | None:
     parts: list[ContextStats] = []
-    while batch := list(islice(utterances, _UTTERANCES_AT_ONCE)):
+    for batch in batched(utterances, _UTTERANCES_AT_ONCE):
         parts.append(ContextStats.of(*map(np.concatenate, zip(*batch))))
         # Pooling whenever the rest outgrow the first part bounds both the memory and the copying.
         if sum(len(part.events) for part in parts) > 3 * len(parts[0].events):

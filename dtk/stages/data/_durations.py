@@ -8,6 +8,7 @@ from dtk.core.errors import DtkError
 from dtk.io.codecs import FEATURES
 from dtk.io.data import DataFolder
 from dtk.io.scripts import Script
+from dtk.io.sharding import or_average
 
 
 def relative_durations(data: DataFolder) -> dict[str, float]:
@@ -20,8 +21,7 @@ def relative_durations(data: DataFolder) -> dict[str, float]:
     else:
         with closing(Script("", FEATURES, data.feats or data.wav)) as script:
             known = script.sizes()
-    average = sum(known.values()) / max(1, len(known))
-    return {key: known.get(key, average) for key in data.utterances}
+    return or_average(known, data.utterances)
 
 
 def _milliseconds(key: str, seconds: str) -> float:

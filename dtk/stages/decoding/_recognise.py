@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from dtk.core.arrays import Array
-from dtk.core.errors import DtkError
+from dtk.core.errors import naming
 from dtk.core.lattice import Lattice
 from dtk.io.codecs import FEATURES
 from dtk.io.fst import read_graph
@@ -29,10 +29,8 @@ def recognised(
 ) -> Iterator[tuple[str, Lattice]]:
     check_features(model, feats_rspec)
     parts = read_model(model), read_graph(graph)
-    try:
+    with naming(f"{graph} with {model}"):
         recogniser = Recogniser(*parts, decoding)
-    except DtkError as error:
-        raise DtkError(f"{graph} with {model}: {error}") from None
 
     def work(key: str, feats: Array) -> Lattice:
         return method(recogniser, feats, lattice_beam, partial(log.warning, "%s: %s", key))

@@ -1,13 +1,13 @@
 """Reads transcripts for scoring."""
 
 import logging
-import re
 from dataclasses import replace
 from typing import Literal
 
 from dtk.core.errors import DtkError
 from dtk.io.codecs import INTS, TOKENS
 from dtk.io.files import Name
+from dtk.io.specifiers import is_specifier
 from dtk.io.stream import Reader
 from dtk.io.symbols import Symbols
 from dtk.io.tables import read_table
@@ -16,7 +16,6 @@ from dtk.scoring.errors import Comparison, Transcripts, compare
 
 log = logging.getLogger(__name__)
 Mode = Literal["all", "present", "strict"]
-_SPECIFIER = re.compile(r"(\w+,)*(ark|scp)(,\w+)*:")
 
 
 def _read_words(reader: Reader) -> list[str]:
@@ -25,11 +24,8 @@ def _read_words(reader: Reader) -> list[str]:
 
 def read_transcripts(name: Name, words: Name | None = None) -> dict[str, list[str]]:
     """A text file, or a table of words or of ids. With the symbol table `words`, ids become words."""
-    if isinstance(name, str) and _SPECIFIER.match(name):
-        table: dict[str, list[str]] = {}
-        for key, tokens in read_table(name, replace(TOKENS, read=_read_words)):
-            if table.setdefault(key, tokens) is not tokens:
-                raise DtkError(f"{name}: duplicate key {key}")
+    if is_specifier(name):
+        table = dict(read_table(str(name), replace(TOKENS, read=_read_words)))
     else:
         table = {key: text.split() for key, text in read_keyed(name).items()}
     if not words:

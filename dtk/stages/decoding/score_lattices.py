@@ -10,8 +10,9 @@ from dtk.core.arrays import Array
 from dtk.core.checks import check_positive, numbers_in
 from dtk.core.lattice import Lattice
 from dtk.hmm.lang import Lang
-from dtk.io.files import write_json, write_text
+from dtk.io.files import write_json
 from dtk.io.text import write_keyed
+from dtk.io.tsv import write_tsv
 from dtk.lattice.mbr import timed_words
 from dtk.lattice.paths import best_paths
 from dtk.scoring.errors import Errors, Transcripts, count_errors
@@ -100,7 +101,6 @@ def _row(errors: Errors, lm_weight: float, penalty: float) -> dict[str, float]:
 def _write(folder: Path, rows: list[dict[str, float]], best: int, hypotheses: Transcripts) -> None:
     """score.json is last, so that it marks a finished folder."""
     folder.mkdir(parents=True, exist_ok=True)
-    lines = [list(rows[0]), *([f"{value:.10g}" for value in row.values()] for row in rows)]
-    write_text(folder / "sweep.tsv", "".join("\t".join(line) + "\n" for line in lines))
+    write_tsv(folder / "sweep.tsv", [rows[0], *(row.values() for row in rows)])
     write_keyed(folder / "hyp.txt", {key: " ".join(words) for key, words in hypotheses.items()})
     write_json(folder / "score.json", rows[best])

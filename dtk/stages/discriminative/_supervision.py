@@ -9,14 +9,14 @@ from typing import Annotated, Any
 import numpy as np
 
 from dtk.core.arrays import Array
-from dtk.core.errors import DtkError, UnusableUtterance
+from dtk.core.errors import DtkError
 from dtk.core.scores import Scores
 from dtk.core.stats import Stats
 from dtk.criteria.labels import Labels
 from dtk.criteria.outcome import Reference
 from dtk.criteria.settings import CriterionSettings
 from dtk.graph.lexicon import read_pronunciations
-from dtk.hmm.alignment import check_alignment
+from dtk.hmm.alignment import check_alignment, check_frames
 from dtk.hmm.forced import Aligner, Forcing
 from dtk.hmm.lang import Lang
 from dtk.hmm.transitions import Transitions
@@ -38,8 +38,7 @@ def read_labels(transitions: Transitions, folder: Path | None, settings: Criteri
         if settings.silence_weight != 1:
             raise DtkError("--silence-weight needs --lang")
         return Labels(transitions)
-    lang = Lang.read(folder)
-    lang.check_model(transitions)
+    lang = Lang.for_model(folder, transitions)
     if settings.criterion != "mwe":
         return Labels(transitions, lang)
     if not lang.word_boundaries:
@@ -69,10 +68,7 @@ class Alignments:
 
     def reference(self, key: str, scores: Scores) -> Reference:
         check_alignment(self._model.transitions, alignment := self._table.require(key))
-        if len(alignment) != scores.num_frames:
-            raise UnusableUtterance(
-                f"its alignment has {len(alignment)} frames, but its features {scores.num_frames}"
-            )
+        check_frames(alignment, scores.num_frames)
         return Reference(alignment)
 
 

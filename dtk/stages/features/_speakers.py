@@ -5,6 +5,7 @@ from pathlib import Path
 
 from dtk.core.arrays import Array
 from dtk.core.errors import DtkError, UnusableUtterance
+from dtk.io.data import read_spk2utt
 from dtk.io.text import read_keyed
 
 
@@ -17,9 +18,7 @@ class Speakers:
         self._name = utt2spk or spk2utt
         self.table: Mapping[str, str] | None = read_keyed(utt2spk, words=1) if utt2spk else None
         if spk2utt:
-            self.table = {
-                key: speaker for speaker, keys in read_keyed(spk2utt).items() for key in keys.split()
-            }
+            self.table = read_spk2utt(spk2utt)
 
     def of(self, key: str) -> str:
         if self.table is None:

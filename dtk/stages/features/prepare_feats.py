@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from dtk.core.arrays import Array
-from dtk.core.errors import DtkError, UnusableUtterance
+from dtk.core.errors import UnusableUtterance, naming
 from dtk.feat.pipeline import Pipeline, check_usable, cmvn_stats
 from dtk.io.codecs import FEATURES, MATRIX
 from dtk.io.stream import read_matrix
@@ -57,10 +57,8 @@ def prepare_feats(
             speaker = speakers.of(key)
             stats = given_stats.require(speaker) if given_stats else totals.get(speaker)
             adaptation = adaptations.require(key if key in adaptations else speaker) if adaptations else None
-            try:
+            with naming(key):
                 return pipeline.apply(feats, stats, matrix, adaptation)
-            except DtkError as error:
-                raise error if isinstance(error, UnusableUtterance) else DtkError(f"{key}: {error}") from None
 
         write_features(feats_wspecifier, each_utterance(work, table, job), settings)
 

@@ -1,11 +1,12 @@
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
+from dtk.core.batch import batched
 from dtk.core.graph import Graph
 from dtk.graph.training import GraphCompiler
 from dtk.hmm.lang import Lang
@@ -19,7 +20,6 @@ from dtk.io.text import read_keyed
 from dtk.stages.utterances import Job, each_utterance, in_order
 
 log = logging.getLogger(__name__)
-Batch = dict[str, list[int]]
 _BATCH_WORDS = 1_000
 _WORDS_SHOWN = 20
 
@@ -50,14 +50,15 @@ def compile_train_graphs(
     def word_ids(key: str, line: str) -> list[int]:
         return language.word_ids(line.split(), unknown)
 
-    def compile_batch(batch: Batch) -> Iterable[tuple[str, Graph]]:
+    def compile_batch(batch: dict[str, list[int]]) -> Iterable[tuple[str, Graph]]:
         return zip(batch, compiler.compile_all(list(batch.values())))
 
     # Counting is not for threads, and it is the compiling that takes the time.
     numbered = each_utterance(
         word_ids, ((key, transcripts[key]) for key in keys), replace(job, num_threads=1)
     )
-    compiled = in_order(compile_batch, _batches(numbered), job.num_threads)
+    batches = map(dict, batched(numbered, _BATCH_WORDS, lambda entry: len(entry[1]) + 1))
+    compiled = in_order(compile_batch, batches, job.num_threads)
     write_table(graphs_wspec, GRAPH, chain.from_iterable(compiled))
     if unknown:
         shown = ", ".join(f"{word} ({count})" for word, count in unknown.most_common(_WORDS_SHOWN))
@@ -70,15 +71,3 @@ def compile_train_graphs(
         )
     if unknown_words:
         write_text(Path(unknown_words), "".join(f"{count} {word}\n" for word, count in unknown.most_common()))
-
-
-def _batches(transcripts: Iterable[tuple[str, list[int]]]) -> Iterator[Batch]:
-    batch: Batch = {}
-    size = 0
-    for key, words in transcripts:
-        batch[key] = words
-        if (size := size + len(words) + 1) >= _BATCH_WORDS:
-            yield batch
-            batch, size = {}, 0
-    if batch:
-        yield batch

@@ -10,8 +10,8 @@ from dtk.graph.pronunciation_counts import Gap, GapFinder, estimate_lexicon
 from dtk.hmm.alignment import phone_segments
 from dtk.hmm.lang import Lang
 from dtk.hmm.transitions import read_transitions
+from dtk.io.atomic import copy_file
 from dtk.io.codecs import INTS
-from dtk.io.files import open_output
 from dtk.io.tables import read_table
 from dtk.io.text import read_keyed
 from dtk.stages.utterances import Job, each_utterance
@@ -35,8 +35,9 @@ def estimate_prons(
 
         dtk estimate-prons data/lang exp/final.mdl ark:exp/ali.ark data/train/text data/lang_probs
     """
-    language, transitions, transcripts = Lang.read(lang), read_transitions(model), read_keyed(text)
-    language.check_model(transitions)
+    transitions = read_transitions(model)
+    language = Lang.for_model(lang, transitions)
+    transcripts = read_keyed(text)
     finder = GapFinder(read_pronunciations(Path(lang), language), language.optional_silence)
 
     def gaps_of(key: str, alignment: Array) -> list[Gap]:
@@ -50,6 +51,5 @@ def estimate_prons(
     lexicon = estimate_lexicon(finder.choices.values(), counts, word_silence)
     write_lang(Path(lang_out), language, lexicon)
     if (grammar := Path(lang, "G.fst")).exists():
-        with open_output(Path(lang_out, "G.fst")) as file:
-            file.write(grammar.read_bytes())
+        copy_file(grammar, Path(lang_out, "G.fst"))
     log.info("%.1f%% of word boundaries have a pause", 100 * lexicon.silence_probability)

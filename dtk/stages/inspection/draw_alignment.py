@@ -14,6 +14,7 @@ from dtk.io.codecs import INTS
 from dtk.io.data import PERTURBATION, DataFolder, Segment
 from dtk.io.files import write_text
 from dtk.io.recordings import open_clips
+from dtk.io.specifiers import is_specifier
 from dtk.io.tables import lookup_table
 from dtk.stages.feature_settings import model_settings
 
@@ -55,7 +56,7 @@ def draw_alignment(
         raise DtkError(f"{svg}: the picture is SVG, so its name should end in .svg")
     if model:
         title, sound, tiers = _from_table(audio, alignment, model, lang or Path(model).parent / "lang", key)
-    elif lang or key or audio.is_dir() or str(alignment).startswith(("ark:", "ark,", "scp:", "scp,")):
+    elif lang or key or audio.is_dir() or is_specifier(alignment):
         raise DtkError("an alignment table, a data folder, --lang and --key all need --model")
     else:
         title, sound, tiers = audio.name, read_audio(audio), textgrid_tiers(Path(alignment))
@@ -66,8 +67,8 @@ def draw_alignment(
 
 
 def _from_table(audio: Path, rspec: str, model: str, lang: Path, key: str | None) -> tuple[str, Audio, Tiers]:
-    transitions, language = read_transitions(model), Lang.read(lang)
-    language.check_model(transitions)
+    transitions = read_transitions(model)
+    language = Lang.for_model(lang, transitions)
     with lookup_table(rspec, INTS) as table:
         key = key or next(iter(table), "any utterance")
         alignment = table.require(key)

@@ -5,6 +5,7 @@ from dtk.inspection.facts import fact_lines
 from dtk.inspection.file_facts import file_facts
 from dtk.inspection.folder_facts import folder_facts
 from dtk.io.files import is_special
+from dtk.io.specifiers import is_specifier
 
 
 def info(path: Path) -> None:
@@ -16,8 +17,8 @@ def info(path: Path) -> None:
         dtk info data/train
     """
     path = Path(path)
-    if str(path).startswith(("ark:", "scp:")) and not path.exists():
-        raise DtkError(f"{path}: give the file's name alone, as in {str(path)[4:]}")
+    if is_specifier(str(path)) and not path.exists():
+        raise DtkError(f"{path}: give the file's name alone, as in {str(path).partition(':')[2]}")
     if not path.is_dir() and is_special(path):
         raise DtkError(f"{path}: a pipe or device cannot be read twice; save it as a file")
     print(*fact_lines(folder_facts(path) if path.is_dir() else file_facts(path)), sep="\n")

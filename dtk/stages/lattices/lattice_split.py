@@ -22,8 +22,8 @@ def lattice_split(
 
     dtk lattice-split lang final.mdl ark:lat.ark ark:words.ark
     """
-    language, transitions = Lang.read(lang), read_transitions(model)
-    language.check_model(transitions)
+    transitions = read_transitions(model)
+    language = Lang.for_model(lang, transitions)
 
     def work(key: str, lattice: Lattice) -> Lattice:
         return (

@@ -11,7 +11,7 @@ from dtk.lattice.boundaries import split_words
 from dtk.lattice.mbr import timed_words
 from dtk.lattice.scales import Scales
 from dtk.lattice.vocabulary import non_words
-from dtk.stages.feature_settings import model_settings
+from dtk.stages.feature_settings import FrameShift, seconds_per_frame
 from dtk.stages.lattices._shared import each_lattice
 from dtk.stages.utterances import Job
 
@@ -23,9 +23,7 @@ def lattice_to_ctm(
     ctm: str,
     *,
     segments: Annotated[str | Path | None, "Give times within recordings, by this segments file."] = None,
-    frame_shift: Annotated[
-        float | None, "Seconds a frame; by default the model's features', or 0.01."
-    ] = None,
+    frame_shift: FrameShift = None,
     channel: Annotated[str, "The channel column, which must match the reference's."] = "1",
     decode_mbr: Annotated[bool, "Minimise expected word errors; otherwise take the best path."] = True,
     scales: Scales = Scales(),
@@ -35,13 +33,11 @@ def lattice_to_ctm(
 
     dtk lattice-to-ctm --segments=data/test/segments lang final.mdl ark:lat.ark test.ctm
     """
-    shift = model_settings(model).seconds_per_frame if frame_shift is None else frame_shift
-    if not 0 < shift < 1:
-        raise DtkError("--frame-shift is in seconds, and must be between 0 and 1")
+    shift = seconds_per_frame(model, frame_shift)
     if channel.split() != [channel]:
         raise DtkError("--channel must be one word")
-    language, transitions = Lang.read(lang), read_transitions(model)
-    language.check_model(transitions)
+    transitions = read_transitions(model)
+    language = Lang.for_model(lang, transitions)
     ignored, places = non_words(language), read_segments(segments) if segments else None
 
     def work(key: str, lattice: Lattice) -> list[CtmEntry]:

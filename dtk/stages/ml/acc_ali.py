@@ -1,6 +1,6 @@
-from dtk.core.errors import UnusableUtterance
 from dtk.core.scores import Scores
 from dtk.core.weights import Weights
+from dtk.hmm.alignment import check_frames
 from dtk.io.codecs import INTS
 from dtk.io.tables import lookup_table
 from dtk.models.files import read_model
@@ -20,10 +20,7 @@ def acc_ali(model: str, feats_rspec: str, ali_rspec: str, stats_out: str, *, job
     with lookup_table(ali_rspec, INTS) as alignments:
 
         def work(key: str, scores: Scores) -> Contribution:
-            if len(alignment := alignments.require(key)) != scores.num_frames:
-                raise UnusableUtterance(
-                    f"its alignment has {len(alignment)} frames, its features {scores.num_frames}"
-                )
+            check_frames(alignment := alignments.require(key), scores.num_frames)
             return Contribution({"ml": Weights.from_alignment(alignment)}, {})
 
         accumulate_stats(read_model(model), work, feats_rspec, stats_out, job)

@@ -9,6 +9,7 @@ from dtk.hmm.transitions import read_transitions
 from dtk.io.codecs import INTS, TOKENS
 from dtk.io.files import open_output
 from dtk.io.tables import read_table, write_table
+from dtk.stages.feature_settings import FrameShift, seconds_per_frame
 from dtk.stages.utterances import Job, each_utterance
 
 
@@ -19,7 +20,7 @@ def ali_to_phones(
     *,
     per_frame: Annotated[bool, "Write a phone for every frame."] = False,
     ctm_output: Annotated[bool, "Write a CTM file with each phone's times; OUTPUT is a file name."] = False,
-    frame_shift: Annotated[float, "Seconds between frames, for --ctm-output."] = 0.01,
+    frame_shift: FrameShift = None,
     lang: Annotated[Path | None, "Write the phones' names from this lang folder, not their ids."] = None,
     job: Job = Job(),
 ) -> None:
@@ -32,19 +33,18 @@ def ali_to_phones(
     transitions = read_transitions(model)
     names = {phone: str(phone) for phone in transitions.topology.phones}
     if lang:
-        language = Lang.read(lang)
-        language.check_model(transitions)
-        names = language.phones.names
+        names = Lang.for_model(lang, transitions).phones.names
 
     def split(key: str, alignment: Array) -> Segments:
         return phone_segments(transitions, alignment)
 
     found = each_utterance(split, read_table(ali_rspec, INTS, job.shard), job)
     if ctm_output:
+        shift = seconds_per_frame(model, frame_shift)
         with open_output(output) as file:
             for key, segments in found:
                 for phone, start, length in zip(*(column.tolist() for column in segments)):
-                    times = f"{start * frame_shift:.3f} {length * frame_shift:.3f}"
+                    times = f"{start * shift:.3f} {length * shift:.3f}"
                     file.write(f"{key} 1 {times} {names[phone]}\n".encode())
         return
     table = ((key, each.phones.repeat(each.lengths if per_frame else 1)) for key, each in found)

@@ -9,7 +9,7 @@ import numpy as np
 
 from dtk.core.arrays import Array
 from dtk.core.batch import Batch
-from dtk.core.errors import DtkError, UnusableUtterance
+from dtk.core.errors import DtkError, naming
 from dtk.io.codecs import FEATURES
 from dtk.io.tables import read_table
 from dtk.io.text import read_keyed
@@ -27,10 +27,8 @@ def usable(table: Iterable[tuple[str, Array]], check: Check, job: Job) -> Iterat
     """The sequences that pass the check. The others are listed."""
 
     def checked(key: str, feats: Array) -> Array:
-        try:
+        with naming(key):
             check(feats)
-        except DtkError as fault:
-            raise fault if isinstance(fault, UnusableUtterance) else DtkError(f"{key}: {fault}") from None
         return feats
 
     return each_utterance(checked, table, job)

@@ -1,12 +1,11 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 from dtk.core.arrays import Array
-from dtk.core.batch import Batch
+from dtk.core.batch import Batch, batched
 from dtk.core.errors import DtkError
 from dtk.io.codecs import FEATURES
 from dtk.io.tables import read_table
@@ -49,7 +48,7 @@ def classify(
         return dict(zip(part, classifier.posteriors(Batch.of(list(part.values())))))
 
     sequences = usable(table(), classifier.check, job)
-    parts = iter(lambda: dict(islice(sequences, _SEQUENCES_AT_ONCE)), {})
+    parts = map(dict, batched(sequences, _SEQUENCES_AT_ONCE))
     posteriors = {key: row for part in in_order(decide, parts, job.num_threads) for key, row in part.items()}
     truth = {key: known[key] for key in keys if key in known}
     if labels and not truth:

@@ -2,8 +2,8 @@ from pathlib import Path
 
 from dtk.core.errors import DtkError
 from dtk.feat.options import CORPUS_MFCC, MfccOptions
+from dtk.io.atomic import copy_file
 from dtk.io.data import PERTURBATION
-from dtk.io.files import open_output
 from dtk.stages.data.validate_data import validate_data
 from dtk.stages.features._extraction import Sources
 from dtk.stages.features.compute_mfcc import compute_mfcc
@@ -29,5 +29,4 @@ def make_features(data: Path, *, options: MfccOptions = CORPUS_MFCC, cluster: Cl
     sources = Sources(segments=if_present("segments"), perturbation=if_present(PERTURBATION))
     with Experiment(data / "mfcc", cluster) as run:
         run.table("feats", compute_mfcc, f"scp:{data / 'wav.scp'}", options=options, sources=sources)
-        with open_output(data / "feats.scp") as listing:
-            listing.write((run.folder / "feats.scp").read_bytes())
+        copy_file(run.folder / "feats.scp", data / "feats.scp")

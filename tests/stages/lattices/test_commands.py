@@ -174,7 +174,7 @@ def test_a_drawing_keeps_words_as_text(tmp_path):
         (lambda: lattice_draw("ark:lat", "u9", "out"), "u9"),
         (lambda: lattice_to_ctm("lang", "model", "ark:lat", "out", frame_shift=10), "seconds"),
         (lambda: score_lattices("lang", "ark:lat", "text", "out", lm_weights="7..9"), "list of numbers"),
-        (lambda: score_lattices("lang", "ark:lat", "text", "out", lm_weights="0"), "positive"),
+        (lambda: score_lattices("lang", "ark:lat", "text", "out", lm_weights="0"), "above 0"),
         (lambda: score_lattices("lang", "ark:lat", "lang/words.txt", "out"), "none of its 2 lattices"),
     ],
 )
