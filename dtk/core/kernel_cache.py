@@ -5,11 +5,20 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime import rtsys
 
 
+class _LeanEntries(CompileResultCacheImpl):
+    def reduce(self, cres: Any) -> tuple:
+        # Loading a callee's environment imports its module, often with scipy. Only its constants are used.
+        *compiled, environments = super().reduce(cres)
+        return *compiled, tuple(each for each in environments if each.consts)
+
+
 class KernelCache(FunctionCache):
+    _impl_class = _LeanEntries
+
     def __init__(self, function: Callable[..., Any], sources: Iterable[str]) -> None:
         super().__init__(function)
         digests = [hashlib.sha256(Path(source).read_bytes()).digest() for source in sorted(sources)]
