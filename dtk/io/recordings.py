@@ -1,9 +1,11 @@
 """Tables of audio, such as `scp:wav.scp`, and the utterances that they hold."""
 
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from itertools import groupby
 from pathlib import Path
 
 from dtk.core.errors import DtkError, UnusableUtterance
@@ -40,15 +42,29 @@ class Clip:
     segment: Segment
     fetch: Callable[[str], Source]
     permissive: bool
+    decode: Callable[[Path | bytes, float, float, str], Audio] = read_audio
 
     def read(self, speed: float = 1) -> Audio:
         """The segment's times are those of the recording played at this speed."""
         recording, start, end = self.segment
         try:
             source, name = self.fetch(recording)
-            return read_audio(source, start * speed, end if end == -1 else end * speed, name)
+            return self.decode(source, start * speed, end if end == -1 else end * speed, name)
         except DtkError as error:
             raise UnusableUtterance(str(error)) if self.permissive else error from None
+
+
+class _DecodedOnce:
+    """`read_audio` for clips of the same audio, such as a recording's perturbed copies."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._audio: Audio | None = None
+
+    def __call__(self, source: Path | bytes, start: float, end: float, name: str) -> Audio:
+        with self._lock:
+            self._audio = self._audio or read_audio(source, start, end, name)
+        return replace(self._audio, name=name)
 
 
 @contextmanager
@@ -69,10 +85,17 @@ def open_clips(
         segments = {key: segments[key] for key in keys_of_shard(_milliseconds(segments), shard)}
     if specifier.script is not None:
         with closing(Script(specifier.script, AUDIO_FILE)) as script:
+            fetch = partial(_listed_source, script, rspecifier=rspecifier)
             if segments is None:
                 keys = keys_of_shard(script.sizes(), shard) if shard.count > 1 else list(script.places)
-                segments = {key: Segment(key, 0, -1) for key in keys}
-            yield clips(lambda key: _listed_source(script, key, rspecifier), segments)
+                groups = ((copies, _DecodedOnce()) for _, copies in groupby(keys, script.places.get))
+                yield (
+                    (key, Clip(Segment(key, 0, -1), fetch, specifier.permissive, decode))
+                    for copies, decode in groups
+                    for key in copies
+                )
+            else:
+                yield clips(fetch, segments)
     elif segments is not None:
         with lookup_table(rspecifier, AUDIO_FILE) as table:
             yield clips(lambda key: (table.require(key), f"{rspecifier}: {key}"), segments)

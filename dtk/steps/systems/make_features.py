@@ -2,8 +2,8 @@ from pathlib import Path
 
 from dtk.core.errors import DtkError
 from dtk.feat.options import CORPUS_MFCC, MfccOptions
-from dtk.io.atomic import copy_file
 from dtk.io.data import PERTURBATION
+from dtk.io.text import read_script, write_keyed
 from dtk.stages.data.validate_data import validate_data
 from dtk.stages.features._extraction import Sources
 from dtk.stages.features.compute_mfcc import compute_mfcc
@@ -28,5 +28,9 @@ def make_features(data: Path, *, options: MfccOptions = CORPUS_MFCC, cluster: Cl
 
     sources = Sources(segments=if_present("segments"), perturbation=if_present(PERTURBATION))
     with Experiment(data / "mfcc", cluster) as run:
-        run.table("feats", compute_mfcc, f"scp:{data / 'wav.scp'}", options=options, sources=sources)
-        copy_file(run.folder / "feats.scp", data / "feats.scp")
+        wav = data / "wav.scp"
+        if sources.perturbation and not sources.segments:  # Copies that are side by side are decoded once.
+            by_audio = dict(sorted(read_script(wav).items(), key=lambda entry: entry[1]))
+            wav = run.write("wav.scp", lambda path: write_keyed(path, by_audio))
+        run.table("feats", compute_mfcc, f"scp:{wav}", options=options, sources=sources)
+        write_keyed(data / "feats.scp", dict(sorted(read_script(run.folder / "feats.scp").items())))

@@ -4,6 +4,7 @@ import pytest
 from dtk.core.errors import DtkError
 from dtk.feat.options import FbankOptions
 from dtk.feat.perturbation import read_perturbations
+from dtk.io import recordings
 from dtk.io.data import PERTURBATION, DataFolder
 from dtk.stages.features._extraction import Sources
 from dtk.stages.features.compute_fbank import compute_fbank
@@ -81,3 +82,22 @@ def test_subsets_and_combinations_keep_the_perturbations(data, tmp_path):
     perturb_data(data, tmp_path / "out", speeds="0.9,1.1", min_volume=1, max_volume=1)
     parts = [DataFolder.read(tmp_path / "out").subset(["sp0.9-u"]), DataFolder.read(data)]
     assert DataFolder.combined(parts).extras[PERTURBATION] == {"sp0.9-r": "0.9 1", "r": "1 1"}
+
+
+def test_a_recording_is_decoded_once_for_all_its_copies(tmp_path, monkeypatch):
+    wav_table(data := tmp_path / "data", a=sound(), b=sound(2))
+    (data / "utt2spk").write_text("a s\nb s\n")
+    perturb_data(data, out := tmp_path / "out")
+    decoded, read_audio = [], recordings.read_audio
+    monkeypatch.setattr(recordings, "read_audio", lambda *given: decoded.append(given) or read_audio(*given))
+    make_features(out)
+    assert len(decoded) == 2
+    lengths = [(key, len(each)) for key, each in load(f"scp:{out}/feats.scp").items()]
+    assert lengths == [
+        ("a", 98),
+        ("b", 198),
+        ("sp0.9-a", 109),
+        ("sp0.9-b", 220),
+        ("sp1.1-a", 89),
+        ("sp1.1-b", 180),
+    ]
