@@ -1,14 +1,16 @@
 # The rules that the speech recipes share. A recipe's Makefile sets these and includes this file:
 #
 #   SYSTEMS        the rows of its table. NAME is trained by `dtk train-NAME` from PARENT.NAME, and
-#                  NAME_SOMETHING by `dtk train-disc` from NAME. The row `final` repeats the system FINAL.
+#                  NAME_disc or NAME_CRITERION by `dtk train-disc` from NAME. The row `final` is the system
+#                  FINAL, decoded with final.conf.
+#   PERTURBED      the systems that train on speed-perturbed copies too
 #   PREPARE        the command that writes $(DATA)/train, $(DATA)/test and $(DATA)/lexicon.txt
 #   UNTESTED       systems to have rules for besides; without SYSTEMS, the recipe defines `all` itself
 #   LM_OPTIONS     if the corpus brings no $(DATA)/lm.arpa, how to train one
 #
-# Options come from conf/NAME.conf in the recipe's folder, or else in the top one; for NAME_SOMETHING, also
-# from SOMETHING.conf. Settings are chosen on a second set of systems under $(EXP)/tuning, which have not
-# heard the held-out speakers.
+# Options come from conf/NAME.conf in the recipe's folder, or else in the top one; for NAME_CRITERION, first
+# from criteria.conf and CRITERION.conf. Iterations are chosen on a second set of systems under $(EXP)/tuning,
+# which have not heard the held-out speakers.
 
 include $(dir $(lastword $(MAKEFILE_LIST)))common.mk
 
@@ -24,8 +26,9 @@ last_word = $(lastword $(subst _, ,$(1)))
 is_disc = $(findstring _,$(1))
 parent = $(if $(call is_disc,$(1)),$(patsubst %_$(call last_word,$(1)),%,$(1)),$(PARENT.$(1)))
 lineage = $(if $(1),$(call lineage,$(call parent,$(1))) $(1))
-configs = $(call conf,$(call last_word,$(1))) $(if $(call is_disc,$(1)),$(call conf,$(1)))
-command = $(if $(call is_disc,$(1)),train-disc,train-$(or $(KIND.$(1)),$(1)))
+criterion = $(if $(call is_disc,$(1)),$(filter-out disc,$(call last_word,$(1))))
+configs = $(foreach name,$(if $(call criterion,$(1)),criteria $(call criterion,$(1))) $(1),$(call conf,$(name)))
+command = $(if $(call is_disc,$(1)),train-disc $(addprefix --criterion=,$(call criterion,$(1))),train-$(1))
 row = $(if $(filter final,$(1)),$(FINAL),$(1))
 
 TESTED := $(foreach name,$(SYSTEMS),$(call row,$(name)))
@@ -34,10 +37,10 @@ TRAINED := $(sort $(foreach name,$(TESTED) $(UNTESTED),$(call lineage,$(name))))
 .PHONY: all
 .DEFAULT_GOAL := all
 ifneq ($(SYSTEMS),)
-all: $(TESTED:%=$(EXP)/%/test/score.json)
+all: $(SYSTEMS:%=$(EXP)/%/test/score.json)
 	@$(if $(NOTICE),echo "$(NOTICE)")
 	@echo "Word errors on the test set, at the LM weight and insertion penalty that are best there:"
-	@$(DTK) tabulate $(EXP)/results.tsv $(foreach name,$(SYSTEMS),$(name)=$(EXP)/$(call row,$(name))/test)
+	@$(DTK) tabulate $(EXP)/results.tsv $(foreach name,$(SYSTEMS),$(name)=$(EXP)/$(name)/test)
 	@$(DTK) report $(EXP)
 endif
 
@@ -58,9 +61,13 @@ $(foreach part,train test,$(eval $(DATA)/$(part)/feats.scp: \
 $(DATA)/fit/feats.scp: $(DATA)/train/feats.scp $(call setting,held-share,$(HELD_SHARE))
 	$(DTK) hold-out --share=$(HELD_SHARE) $(DATA)/train $(DATA)/fit $(DATA)/held
 
-$(DATA)/%_sp/feats.scp: $(DATA)/%/feats.scp $(call conf,perturb)
-	$(DTK) perturb-data $(call config_flags,$^) $(DATA)/$* $(@D)
+# Speed-perturbed copies, for the systems in PERTURBED.
+$(DATA)/train_sp/feats.scp: $(DATA)/train/feats.scp $(call conf,perturb)
+	$(DTK) perturb-data $(call config_flags,$^) $(DATA)/train $(@D)
 	$(DTK) make-features $(CLUSTER) $(call config_flags,$(call conf,mfcc)) $(@D)
+
+$(DATA)/fit_sp/feats.scp: $(DATA)/train_sp/feats.scp $(DATA)/fit/feats.scp
+	$(DTK) hold-out --share=$(HELD_SHARE) $(<D) $(@D) $(DATA)/held_sp
 
 ifdef LM_OPTIONS
 TEST_LM := $(DATA)/train.arpa
@@ -75,7 +82,7 @@ endif
 
 # $(1): the system; $(2): the folder it goes in; $(3): its data; $(4), $(5): train-disc's options and inputs
 define train
-$(2)/$(1)/final.mdl: $(DATA)/$(3)$(DATA_SUFFIX.$(1))/feats.scp \
+$(2)/$(1)/final.mdl: $(DATA)/$(3)$(if $(filter $(1),$(PERTURBED)),_sp)/feats.scp \
 		$(if $(call parent,$(1)),$(2)/$(call parent,$(1))/final.mdl,$(LANG_DIR)/words.txt) \
 		$(call configs,$(1)) $(if $(call is_disc,$(1)),$(5))
 	$$(DTK) $(call command,$(1)) $$(CLUSTER) $$(call config_flags,$$^) $(if $(call is_disc,$(1)),$(4)) \
@@ -90,4 +97,7 @@ $(TUNING)/%/held/score.json: $(TUNING)/%/final.mdl $(HELD_LM) $(call conf,decode
 	$(DTK) evaluate $(CLUSTER) $(call config_flags,$^) $(<D) $(HELD_LM) $(DATA)/held $(@D)
 
 $(EXP)/%/test/score.json: $(EXP)/%/final.mdl $(TEST_LM) $(DATA)/test/feats.scp $(call conf,decode)
+	$(DTK) evaluate $(CLUSTER) $(call config_flags,$^) $(<D) $(TEST_LM) $(DATA)/test $(@D)
+
+$(EXP)/final/test/score.json: $(EXP)/$(FINAL)/final.mdl $(TEST_LM) $(DATA)/test/feats.scp $(call conf,decode) $(call conf,final)
 	$(DTK) evaluate $(CLUSTER) $(call config_flags,$^) $(<D) $(TEST_LM) $(DATA)/test $(@D)

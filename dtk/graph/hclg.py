@@ -18,6 +18,7 @@ from dtk.hmm.transitions import Transitions
 from dtk.hmm.tree import Tree
 from dtk.io.fst import read_graph, write_graph
 
+_TIE_COST = 0.01
 _COST_STEP = 1 / 1024  # OpenFst's tolerance, within which determinization has already rounded.
 
 
@@ -50,7 +51,7 @@ def decoding_graph(
             f"the grammar was made with another lang folder: word {strange[0]} is not in words.txt"
         )
 
-    left, right = _to_fst(lexicon), _to_fst(grammar)
+    left, right = _to_fst(_with_ties_broken(lang, lexicon)), _to_fst(grammar)
     kaldifst.arcsort(left, "olabel")
     kaldifst.arcsort(right, "ilabel")
     lg = kaldifst.compose(left, right)
@@ -74,6 +75,13 @@ def decoding_graph(
     net = remove_local_epsilons(merge_states(remove_local_epsilons(net), step=_COST_STEP))
     net = add_self_loops(net, transitions, epsilons=True)
     return replace(net, cost=net.cost + transitions.costs(0, scales.self_loop_scale)[net.ilabel]).graphs()[0]
+
+
+def _with_ties_broken(lang: Lang, lexicon: Graph) -> Graph:
+    """Of equally likely homophones the first wins, not the one that rounding favours: #2, #3... cost a little."""
+    costs = np.zeros(max(lexicon.ilabel.max(), *lang.disambig, 0) + 1)
+    costs[lang.disambig[2:]] = _TIE_COST * np.arange(1, len(lang.disambig) - 1)
+    return replace(lexicon, cost=lexicon.cost + costs[lexicon.ilabel])
 
 
 def _determinize(fst: Any) -> None:

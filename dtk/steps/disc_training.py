@@ -8,10 +8,13 @@ from typing import Annotated, Any, Literal
 
 from dtk.core.errors import DtkError
 from dtk.core.stats import Stats
+from dtk.criteria.on_graphs import CRITERIA
 from dtk.criteria.settings import CriterionSettings
+from dtk.graph.hclg import TransitionScales
 from dtk.graph.ngram_training import NgramSettings
 from dtk.infer.search import Beams
 from dtk.io.stats import read_stats
+from dtk.io.text import read_keyed
 from dtk.models.files import read_hmm, write_model
 from dtk.models.hmm import Hmm
 from dtk.models.recogniser import Decoding
@@ -26,16 +29,25 @@ from dtk.steps.workbench import Aligned, Workbench
 from dtk.update.ascent import Ascent, ascend
 from dtk.update.ebw import Ebw
 
+# With fewer words, each is heard often enough for its own confusions to be learnt.
+_SMALL_VOCABULARY = 500
+
 
 @dataclass(frozen=True)
 class Competitors:
-    denominator: Annotated[Literal["phones", "words"], "Every phone sequence, or word lattices."] = "phones"
+    denominator: Annotated[
+        Literal["auto", "phones", "words"],
+        "Every phone sequence, or word lattices; auto is phones if the criterion allows and the text has over "
+        f"{_SMALL_VOCABULARY} different words.",
+    ] = "auto"
     lm_order: Annotated[
-        int | None, "Order of their n-gram, from 0; by default 2 for phones, 1 for words."
+        int | None, "Order of their n-gram; by default 2 for phones, 1 for many words and 0 for few."
     ] = None
     lm_prune: Annotated[float, "For words: prune the n-gram by this relative loss of perplexity."] = 0.0
     beams: Beams = Beams(max_active=5000)
-    lattice_beam: Annotated[float, "For words: keep the paths within this of the best."] = 7.0
+    lattice_beam: Annotated[
+        float | None, "For words: keep the paths within this of the best; by default 7, or 11 for few words."
+    ] = None
     regenerate_every: Annotated[
         int, "For words: make new lattices after this many iterations; 0 for never."
     ] = 0
@@ -44,18 +56,45 @@ class Competitors:
         if self.regenerate_every < 0:
             raise DtkError("--regenerate-every cannot be negative")
 
+    def chosen(self, text: Path, needs_lattices: bool) -> "Competitors":
+        """With the choices that were left open made for these transcripts."""
+        few = len({word for line in read_keyed(text).values() for word in line.split()}) <= _SMALL_VOCABULARY
+        phones = self.denominator == "phones" or (self.denominator == "auto" and not (few or needs_lattices))
+        return replace(
+            self,
+            denominator="phones" if phones else "words",
+            lm_order=(2 if phones else 0 if few else 1) if self.lm_order is None else self.lm_order,
+            lattice_beam=(11.0 if few else 7.0) if self.lattice_beam is None else self.lattice_beam,
+        )
+
 
 @dataclass(frozen=True)
 class Discrimination:
-    objective: CriterionSettings = CriterionSettings(criterion="bmmi")
-    competitors: Competitors = Competitors()
-    ascent: Ascent = Ascent(num_iters=8, ebw=Ebw(update_flags="m"))
+    objective: CriterionSettings = CriterionSettings(criterion="bmmi", boost=0.2)
+    competitors: Competitors = Competitors(beams=Beams(beam=16.0, max_active=3000))
+    ascent: Ascent = Ascent(num_iters=6, ebw=Ebw(E=1.5, tau=50.0, update_flags="m"))
+    perturb: Annotated[
+        bool | None,
+        "Train on speed-perturbed copies of the audio too; by default, with the phones denominator.",
+    ] = None
+
+    def chosen(self, text: Path) -> "Discrimination":
+        """With the choices that were left open made for these transcripts."""
+        criterion = self.objective
+        asked = criterion.n_best or criterion.drop_frames or self.competitors.regenerate_every
+        needs_lattices = (
+            criterion.criterion not in CRITERIA or "t" in self.ascent.ebw.update_flags or bool(asked)
+        )
+        competitors = self.competitors.chosen(text, needs_lattices)
+        perturb = competitors.denominator == "phones" if self.perturb is None else self.perturb
+        return replace(self, competitors=competitors, perturb=perturb)
 
 
 def iterations(
     bench: Workbench, system: System, start: Aligned, settings: Discrimination
 ) -> Iterator[dict[str, Any]]:
     """Write 0.mdl, the parent's, and then each better model, and yield a row of figures for each."""
+    settings = settings.chosen(bench.file("text"))
     run, tries, ascent = bench.run, count(), settings.ascent
     smoothing = {"model": "none", "ml": "ml", "mmi": "mmi"}[ascent.ebw.smooth_to]
     settings = replace(settings, objective=replace(settings.objective, priors=smoothing))  # type: ignore[arg-type]
@@ -98,7 +137,7 @@ def accumulator(
     number: int = 0,
 ) -> Callable[[str, Path], Path]:
     """Make the competitors with the system's model, and return what gathers a model's statistics on them."""
-    run = bench.run
+    run, competitors = bench.run, competitors.chosen(bench.file("text"), needs_lattices=True)
     references = start.graphs if criterion.numerator == "graph" else start.ali
     options: dict[str, Any] = {"settings": criterion, "lang": system.lang}
     stage: Callable[..., None]
@@ -106,9 +145,10 @@ def accumulator(
     if competitors.denominator == "phones":
         if moves_transitions:
             raise DtkError("transitions can be trained only with --denominator=words")
-        inputs, order = (system.lang, system.tree, system.model, start.ali), competitors.lm_order
+        # With durations scaled down as in decoding, the sum would favour strings of short phones over silence.
+        inputs, scales = (system.lang, system.tree, system.model, start.ali), TransitionScales(1.0, 1.0)
         rivals = run.file(
-            bench.name("den.fst"), make_phone_graph, *inputs, order=2 if order is None else order
+            bench.name("den.fst"), make_phone_graph, *inputs, order=competitors.lm_order, scales=scales
         )
         stage = acc_lattice_free
         if criterion.numerator == "graph":
@@ -130,10 +170,8 @@ def word_lattices(
     number: int = 0,
 ) -> str:
     """Decode the training data with a weak language model of its own text."""
-    run = bench.run
-    weak = NgramSettings(
-        1 if competitors.lm_order is None else competitors.lm_order, prune=competitors.lm_prune
-    )
+    run, competitors = bench.run, competitors.chosen(bench.file("text"), needs_lattices=True)
+    weak = NgramSettings(competitors.lm_order or 0, prune=competitors.lm_prune)
     arpa = run.file(bench.name("den.arpa"), train_lm, bench.file("text"), settings=weak, lang=system.lang)
     graph = decoding_graph(bench, system, arpa, bench.name(f"den{number}.fst"))
     search = {

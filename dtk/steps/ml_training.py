@@ -20,7 +20,7 @@ from dtk.update.ml import Ml
 
 _GROWING_SHARE = 0.7  # of the iterations; the rest let the last Gaussians settle
 _REALIGN_EVERY = 4
-_BAUM_WELCH_ITERS = 2
+BAUM_WELCH_ITERS = 2
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Trainer:
         """
         run, name = self.bench.run, self.bench.name
         for number in range(1, num_iters + 1):
-            summing = number > max(num_iters - _BAUM_WELCH_ITERS, 1)
+            summing = number > max(num_iters - BAUM_WELCH_ITERS, 1)
             if number > 1 and number % realign_every == 0 and not summing:
                 self.ali = self.bench.align(f"ali{number}", self.model, self.graphs, self.feats)
             yield number

@@ -19,7 +19,7 @@ ADAPTATION_BEAMS, ADAPTATION_LATTICE_BEAM = Beams(beam=11.0, max_active=2000), 4
 
 @dataclass(frozen=True)
 class Recognition:
-    decoding: Decoding = Decoding(acoustic_scale=0.075)
+    decoding: Decoding = Decoding(acoustic_scale=0.07)
     lattice_beam: Annotated[float, "Keep the paths that cost at most this much more than the best."] = 6.0
     adaptation_passes: Annotated[int, "Passes that estimate a speaker-adapted system's transforms."] = 2
 

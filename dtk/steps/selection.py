@@ -7,18 +7,25 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from dtk.core.errors import DtkError
+from dtk.feat.options import MfccOptions
 from dtk.graph.ngram_training import NgramSettings
+from dtk.infer.search import Beams
+from dtk.io.data import PERTURBATION
 from dtk.io.files import read_json, write_json
 from dtk.io.tsv import write_tsv
+from dtk.models.recogniser import Decoding
+from dtk.stages.feature_settings import table_settings
 from dtk.stages.graphs.train_lm import train_lm
 from dtk.steps.cluster import Cluster
 from dtk.steps.experiment import Experiment
 from dtk.steps.recognition import Listener, Recognition, decoding_graph
 from dtk.steps.system import System, speakers_of
+from dtk.steps.systems.make_features import make_features
+from dtk.steps.systems.perturb_data import perturb_data
 from dtk.steps.workbench import Aligned, Workbench, aligned
 
 log = logging.getLogger(__name__)
-_HELD_OUT_DECODING = Recognition(lattice_beam=4.0)
+_HELD_OUT_DECODING = Recognition(Decoding(Beams(beam=12.0, max_active=2500), 0.07), lattice_beam=4.0)
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ class Selection:
     held_out_lm: Annotated[Path | None, "The ARPA model to decode it with; by default, a bigram of DATA."] = (
         None
     )
-    patience: Annotated[int, "Stop after this many iterations without a new lowest held-out error."] = 3
+    patience: Annotated[int, "Stop after this many iterations without a new lowest held-out error."] = 2
     iteration_from: Annotated[Path | None, "Train for as many iterations as this model folder chose."] = None
 
     def num_iters(self, otherwise: int) -> int:
@@ -47,6 +54,7 @@ def train_and_select(
     selection: Selection,
     lang: Path | None,
     cluster: Cluster,
+    perturb: bool = False,
 ) -> None:
     """`iterations` writes 0.mdl, 1.mdl and so on, and yields a row of figures for each."""
     system = System.read(parent, lang)
@@ -57,7 +65,7 @@ def train_and_select(
             f"{selection.held_out}: speaker {min(seen)} is not held out, but in {data} or {parent}"
         )
     with Experiment(folder, cluster) as run:
-        bench = Workbench(run, data)
+        bench = Workbench(run, _perturbed(run, Path(data)) if perturb else data)
         start = aligned(bench, system)
         rows = iterations(bench, system, start)
         if selection.held_out:
@@ -75,6 +83,22 @@ def train_and_select(
         fmllr_model = system.adapting_model if system.alignment_model else None
         trained = replace(system, model=run.folder / f"{best['iteration']}.mdl", fmllr_model=fmllr_model)
         trained.save(run, data, start.feats)
+
+
+def _perturbed(run: Experiment, data: Path) -> Path:
+    """The data with copies at other speeds, if it has none yet and they can be given the same features."""
+    if (data / PERTURBATION).exists():
+        return data
+    options = table_settings(f"scp:{Workbench(run, data).file('feats.scp')}").options
+    if not (isinstance(options, MfccOptions) and (data / "wav.scp").exists()):
+        log.info("%s is not perturbed, as that needs its audio and features from make-features", data)
+        return data
+    return run.file("work/perturbed", _perturb, data.absolute(), options=options, cluster=run.cluster)
+
+
+def _perturb(data: Path, out: Path, *, options: MfccOptions, cluster: Cluster) -> None:
+    perturb_data(data, out)
+    make_features(out, options=options, cluster=cluster)
 
 
 def _with_errors(

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from dtk.core.errors import DtkError
+from dtk.feat.perturbation import original_speaker
 from dtk.io.data import DataFolder
 
 log = logging.getLogger(__name__)
@@ -19,7 +20,7 @@ def hold_out(
 ) -> None:
     """Set aside some whole speakers, on whom to choose settings.
 
-    The choice depends only on the seed and the speakers' names.
+    The choice depends only on the seed and the speakers' names. Perturbed copies go with their original.
 
         dtk hold-out --share=0.1 data/train data/fit data/dev
     """
@@ -28,12 +29,13 @@ def hold_out(
     if len({Path(each).resolve() for each in (folder, kept_folder, held_folder)}) < 3:
         raise DtkError("the input and the two outputs must be three different folders")
     data = DataFolder.read(folder)
-    speakers = list(data.spk2utt)
+    speakers = sorted(set(map(original_speaker, data.spk2utt)))
     if len(speakers) < 2:
         raise DtkError(f"{folder}: holding out needs at least two speakers, but it has {len(speakers)}")
     random.Random(seed).shuffle(speakers)
     count = min(max(1, round(share * len(speakers))), len(speakers) - 1)
-    held = data.of_speakers(speakers[:count])
-    data.of_speakers(speakers[count:]).write(kept_folder)
+    chosen = {name for name in data.spk2utt if original_speaker(name) in speakers[:count]}
+    held = data.of_speakers(chosen)
+    data.of_speakers(data.spk2utt.keys() - chosen).write(kept_folder)
     held.write(held_folder)
     log.info("held out %d of %d speakers, with %d utterances", count, len(speakers), len(held.utt2spk))

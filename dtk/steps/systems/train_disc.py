@@ -26,6 +26,17 @@ def train_disc(
         dtk train-disc --held-out=data/held data/fit exp/fit/tri exp/fit/tri_disc
         dtk train-disc --iteration-from=exp/fit/tri_disc data/train exp/tri exp/tri_disc
     """
+    settings = settings.chosen(Path(data) / "text")
     ascent = replace(settings.ascent, num_iters=selection.num_iters(settings.ascent.num_iters))
     train = partial(iterations, settings=replace(settings, ascent=ascent))
-    train_and_select(data, parent, folder, train, settings.objective.criterion, selection, lang, cluster)
+    train_and_select(
+        data,
+        parent,
+        folder,
+        train,
+        settings.objective.criterion,
+        selection,
+        lang,
+        cluster,
+        perturb=bool(settings.perturb),
+    )

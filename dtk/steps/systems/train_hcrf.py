@@ -23,7 +23,7 @@ def train_hcrf(
     *,
     full: Full = False,
     objective: CriterionSettings = CriterionSettings(criterion="bmmi", priors="none"),
-    competitors: Competitors = Competitors(denominator="words"),
+    competitors: Competitors = Competitors("words", lm_order=1, lattice_beam=7.0),
     fitting: Fitting = Fitting(num_iters=8, l2=50.0),
     selection: Selection = Selection(),
     lang: OtherLang = None,

@@ -2,13 +2,16 @@ from pathlib import Path
 from typing import Annotated
 
 from dtk.feat.pipeline import Pipeline
+from dtk.io.text import read_script, write_keyed
 from dtk.stages.ml.align_equal import align_equal
 from dtk.stages.ml.init_mono import init_mono
 from dtk.steps.cluster import Cluster
 from dtk.steps.experiment import Experiment
-from dtk.steps.ml_training import Trainer, count_frames
+from dtk.steps.ml_training import BAUM_WELCH_ITERS, Trainer, count_frames
 from dtk.steps.system import System
 from dtk.steps.workbench import Workbench
+
+_SAMPLE_FRAMES = 250_000
 
 
 def train_mono(
@@ -31,7 +34,17 @@ def train_mono(
         system = System(start / "0.mdl", start / "tree", Path(lang).absolute(), pipeline)
         feats = bench.features("feats", system)
         run.file(bench.name("flat"), init_mono, system.lang, feats)
-        trainer = Trainer(bench, system, feats, ali="")
-        trainer.ali = run.table(bench.name("equal"), align_equal, system.model, trainer.graphs, feats)
-        trainer.train(num_iters, num_gauss or min(count_frames(feats) // 200, 1000), realign_every=1)
+        # A sample is enough to grow so few mixtures; the last iterations hear everything.
+        frames = count_frames(feats)
+        sample = run.file(bench.name("sample.scp"), _sample, feats, max(round(frames / _SAMPLE_FRAMES), 1))
+        trainer = Trainer(bench, system, f"scp:{sample}", ali="")
+        trainer.ali = run.table(bench.name("equal"), align_equal, system.model, trainer.graphs, trainer.feats)
+        for number in trainer.passes(num_iters, num_gauss or min(frames // 200, 1000), realign_every=1):
+            if number > max(num_iters - BAUM_WELCH_ITERS, 1):
+                trainer.feats = feats
         trainer.save()
+
+
+def _sample(feats: str, step: int, script: Path) -> None:
+    """List one utterance in `step`."""
+    write_keyed(script, dict(sorted(read_script(feats.removeprefix("scp:")).items())[::step]))

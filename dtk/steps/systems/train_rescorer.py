@@ -28,7 +28,7 @@ def train_rescorer(
     num_iters: Annotated[int, "L-BFGS steps to take, unless the objective stops growing first."] = 6,
     prior: Prior = Prior(),
     objective: CriterionSettings = CriterionSettings(acoustic_scale=0.05, priors="none"),
-    competitors: Competitors = Competitors(denominator="words"),
+    competitors: Competitors = Competitors("words", lm_order=1, lattice_beam=7.0),
     lang: OtherLang = None,
     cluster: Cluster = Cluster(),
 ) -> None:
