@@ -23,7 +23,7 @@ _KALDI = "kaldi=5.5.1172=cpu*"
 @click.argument("groups", nargs=-1, type=click.Choice(list(GROUPS)))
 @click.option("--corpus", type=click.Choice([each.corpus for each in REAL]), help="Only this corpus.")
 @click.option("--only", default="", help="Only the cases whose names match this regular expression.")
-@click.option("--utterances", type=click.IntRange(2), help="Try each case once, on so few utterances.")
+@click.option("--utterances", type=click.IntRange(2), help="Try each case once, unpinned, on so few.")
 @click.option("--kaldi/--no-kaldi", default=True, help="Whether to run Kaldi too.")
 @click.option("--work", type=click.Path(path_type=Path, resolve_path=True), default=ROOT / "build/bench")
 def main(

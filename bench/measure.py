@@ -55,13 +55,16 @@ class Shell:
         return Usage(used.ru_utime + used.ru_stime, wall, used.ru_maxrss / 1024)
 
     def time(self, line: str, out: Path, cores: int, once: bool) -> Usage:
-        """The quickest of a few runs, or a single long one. A run that compiled kernels does not count."""
+        """The quickest of a few runs, or a single long one. A run that compiled kernels does not count.
+
+        `once` only tries the line, on any core.
+        """
         runs: list[Usage] = []
         for attempts_left in reversed(range(_MOST_RUNS + 1)):
             shutil.rmtree(self.folder / out, ignore_errors=True)
             (self.folder / out).mkdir(parents=True)
             compiled = _last_compilation()
-            usage = self.run(line, self.folder / out.with_suffix(".log"), cores, out=out)
+            usage = self.run(line, self.folder / out.with_suffix(".log"), 0 if once else cores, out=out)
             if once or not attempts_left or compiled == _last_compilation():
                 runs.append(usage)
             if once or len(runs) == _MOST_RUNS or sum(run.wall for run in runs) > _ENOUGH_SECONDS:

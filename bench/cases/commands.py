@@ -3,6 +3,8 @@
 from bench.case import Case
 from bench.cases.words import ALIGNED, CHECK, KALDI, LANG, MODEL
 
+_UPDATE = f"update-ebw {MODEL} $out/stats $out/mdl"
+
 
 def _case(line: str, peer: str = "", check: str = "") -> Case:
     """It is named after its commands, which `;` separates."""
@@ -17,7 +19,7 @@ def _alike(command: str, program: str, arguments: str, check: str = "") -> Case:
 
 def _without_peer(line: str, remark: str = "", model: str = MODEL) -> Case:
     case = _case(line)
-    baseline = _case(f"acc-disc {ALIGNED} ark:lat.ark $out/stats; update-ebw {MODEL} $out/stats $out/mdl")
+    baseline = _case(f"acc-disc {ALIGNED} ark:lat.ark $out/stats; {_UPDATE}")
     name = f"{case.name}, {remark}" if remark else case.name
     return Case(name, case.ours, baseline.ours, f"{CHECK} unit_cost {model}", "MMI iteration")
 
@@ -115,7 +117,7 @@ _TRAINING = (
             est-mllt $out/mat $out/stats; gmm-transform-means $out/mat {MODEL} $out/mdl""",
     ),
     _case(
-        f"est-fmllr --utt2spk=train/utt2spk {ALIGNED} ark:$out/table",
+        f"est-fmllr --fmllr-tau=0 --utt2spk=train/utt2spk {ALIGNED} ark:$out/table",
         f"gmm-est-fmllr --spk2utt=ark:train/spk2utt {MODEL} scp:train.scp ark:post.ark ark:$out/table",
         "matrices table",
     ),
@@ -175,10 +177,10 @@ _LATTICE_INPUTS = "scp:train.scp ark:ali.ark ark:lat.ark $out/stats"
 _EXAMPLES = "scp:some.scp labels.txt"
 _NO_PEER = (
     *(
-        _without_peer(f"acc-disc --criterion={criterion} --lang={LANG} {MODEL} {_LATTICE_INPUTS}", criterion)
-        for criterion in ("bmmi", "mce", "mwe", "mpe", "mpfe", "smbr")
+        _without_peer(f"acc-disc --criterion={name} --lang={LANG} {MODEL} {_LATTICE_INPUTS}; {_UPDATE}", name)
+        for name in ("bmmi", "mce", "mwe", "mpe", "mpfe", "smbr")
     ),
-    _without_peer(f"acc-lattice-free {ALIGNED} phones.fst $out/stats"),
+    _without_peer(f"acc-lattice-free {ALIGNED} phones.fst $out/stats; {_UPDATE}"),
     _without_peer(
         f"acc-disc full.mdl {_LATTICE_INPUTS}; update-ebw full.mdl $out/stats $out/mdl",
         "full covariance",
