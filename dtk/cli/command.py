@@ -123,6 +123,6 @@ def _number(text: str) -> float:
 
 
 def _integer(text: str) -> int:
-    if not re.fullmatch(r"[-+]?\d{1,15}", text.strip()):
-        raise ValueError(f"{text!r} is not an integer of at most 15 digits")
+    if not (re.fullmatch(r"[-+]?\d{1,10}", text.strip()) and abs(int(text)) < 2**31):
+        raise ValueError(f"{text!r} is not a 32-bit integer")
     return int(text)

@@ -11,6 +11,7 @@ from dtk.io.ctm import CtmEntry, write_ctm
 from dtk.io.files import write_text
 from dtk.io.text import write_keyed
 from dtk.io.textgrid import Interval, write_textgrid
+from dtk.io.tsv import write_tsv
 
 _LEVELS = ("words", "phones")
 
@@ -43,7 +44,7 @@ def write_problems(path: Path, corpus: Corpus) -> None:
         (status, f"./{file.relative_to(corpus.folder)}", key, reason)
         for status, file, key, reason in sorted(corpus.problems)
     )
-    write_text(path, "".join("\t".join(map(_cell, row)) + "\n" for row in rows))
+    write_tsv(path, rows)
 
 
 def write_lexicon(path: Path, entries: Iterable[Entry]) -> None:
@@ -52,9 +53,3 @@ def write_lexicon(path: Path, entries: Iterable[Entry]) -> None:
     weighted = any(entry.odds.probability != 1 for entry in entries)
     rows = ([e.word, *[str(float(e.odds.probability))] * weighted, " ".join(e.phones)] for e in entries)
     write_text(path, "".join(dict.fromkeys("\t".join(row) + "\n" for row in rows)))
-
-
-def _cell(text: str) -> str:
-    """One line, which no spreadsheet takes for a formula or a quotation."""
-    text = "".join(c if c.isprintable() else " " for c in text)
-    return f"'{text}" if len(text) > 1 and text[0] in '=+-@"' else text

@@ -55,6 +55,12 @@ class Reader(Buffer):
             if (found := self.token()) != token:
                 raise self.error(f"expected {token}, found {found[:40]!r}")
 
+    def expect_version(self, opening: str, version: builtins.int) -> None:
+        """The token and number that open a section in one of dtk's own formats."""
+        self.expect(opening)
+        if (found := self.int()) != version:
+            raise self.error(f"{opening} has format version {found}, but this dtk reads {version}")
+
     def int(self, signed: bool = True) -> builtins.int:
         value = self._number(_INTEGERS, np.int64, "an integer")
         if not (-(2**31) <= value < 2**31 if signed else 0 <= value < 2**32):

@@ -1,10 +1,10 @@
 """Kaldi's tables, named by rspecifiers and wspecifiers."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Generic
+from typing import Any, Generic
 
 from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.shard import Shard
@@ -105,6 +105,19 @@ def table_writer(wspecifier: str, codec: Codec[Value]) -> Iterator[Callable[[str
             entry(key, encode)
 
         yield write
+
+
+def write_columns(rows: Iterable[tuple[str, Sequence[Any]]], *tables: tuple[str, Codec[Any]]) -> None:
+    """Write each key's values to their own (wspecifier, codec); an empty wspecifier drops its column."""
+    with ExitStack() as stack:
+        writers = {
+            column: stack.enter_context(table_writer(*table))
+            for column, table in enumerate(tables)
+            if table[0]
+        }
+        for key, values in rows:
+            for column, write in writers.items():
+                write(key, values[column])
 
 
 def table_files(specifier: str) -> list[Path]:

@@ -88,8 +88,6 @@ class Combination:
     def read(
         cls, reader: Reader, transitions: Transitions, read_part: Callable[[Reader, Transitions], Model]
     ) -> "Combination":
-        reader.expect(cls.OPENING)
-        if (version := reader.int()) != _VERSION:
-            raise reader.error(f"the combination has format version {version}, but this dtk reads {_VERSION}")
+        reader.expect_version(cls.OPENING, _VERSION)
         weight, first = reader.float(), read_part(reader, transitions)
         return cls(first, read_part(reader, Transitions.read(reader)), weight)

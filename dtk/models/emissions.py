@@ -82,8 +82,7 @@ def _write_kaldi(writer: Writer, mixtures: Mixtures, family: DiagonalGaussian) -
 
 
 def _read_dtk(reader: Reader) -> Mixtures:
-    if (version := _labelled_int(reader, DTK_OPENING)) != _VERSION:
-        raise reader.error(f"the mixtures have format version {version}, but this dtk reads {_VERSION}")
+    reader.expect_version(DTK_OPENING, _VERSION)
     reader.expect("<Family>")
     if (name := reader.token()) not in FAMILIES:
         raise reader.error(f"{name!r} is not one of the families {', '.join(FAMILIES)}")

@@ -124,9 +124,7 @@ class LogLinear:
 
     @staticmethod
     def _read(reader: Reader, transitions: Transitions, opening: str) -> dict[str, Any]:
-        reader.expect(opening)
-        if (version := reader.int()) != _VERSION:
-            raise reader.error(f"the model has format version {version}, but this dtk reads {_VERSION}")
+        reader.expect_version(opening, _VERSION)
         fields: dict[str, Any] = {}
         for token, name in ("<Sharpness>", "sharpness"), ("<LmWeight>", "lm_weight"):
             reader.expect(token)

@@ -1,7 +1,6 @@
 """Turns an HMM classifier into an HCRF or an MEMM, and trains that in memory."""
 
 import logging
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Annotated, TypeVar
@@ -10,7 +9,7 @@ import numpy as np
 
 from dtk.core.arrays import Array, spans
 from dtk.core.batch import Batch
-from dtk.core.errors import DtkError
+from dtk.core.checks import check_not_negative
 from dtk.core.graph import Graph
 from dtk.core.stats import Stats
 from dtk.criteria.on_classes import class_mmi
@@ -50,8 +49,7 @@ class HcrfTraining:
     schedule: Schedule = Schedule()
 
     def __post_init__(self) -> None:
-        if not 0 <= self.margin < math.inf:
-            raise DtkError("--margin must be finite and at least 0")
+        check_not_negative(margin=self.margin)
 
 
 @dataclass(frozen=True)

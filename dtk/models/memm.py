@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from dtk.core.arrays import Array, offsets_of
-from dtk.core.errors import DtkError
+from dtk.core.checks import check_range
 from dtk.core.scores import Scores
 from dtk.families.family import InvalidParameters
 from dtk.hmm.successors import Successors
@@ -26,8 +26,7 @@ class MemmStart:
     leak: Annotated[float, "Weight of a state's jumps to any state, where its arcs weigh 1."] = 10.0
 
     def __post_init__(self) -> None:
-        if not 0 <= self.leak <= 1e4:
-            raise DtkError("--leak must be from 0 to 10000")
+        check_range(0, 10_000, leak=self.leak)
 
 
 @dataclass(frozen=True, eq=False)

@@ -54,19 +54,23 @@ def one_at_a_time(work: Work) -> BatchWork:
     return each
 
 
-def accumulate_stats(model: Model, work: Work, feats_rspecifier: str, stats_out: str, job: Job) -> None:
+def accumulate_stats(model: Model, work: Work, feats_rspec: str, stats_out: str, job: Job) -> None:
     """Write the statistics of the job's utterances. `work` may raise UnusableUtterance."""
-    accumulate_batches(model, one_at_a_time(work), feats_rspecifier, stats_out, job)
+    accumulate_batches(model, one_at_a_time(work), feats_rspec, stats_out, job)
 
 
 def accumulate_batches(
-    model: Model, work: BatchWork, feats_rspecifier: str, stats_out: str, job: Job, frames: int = BATCH_FRAMES
+    model: Model, work: BatchWork, feats_rspec: str, stats_out: str, job: Job, frames: int = BATCH_FRAMES
 ) -> None:
     """The same for work that takes about `frames` frames at once."""
-    stats = gather_stats(model, work, read_table(feats_rspecifier, FEATURES, job.shard), job, frames)
-    if stats.totals["frames"]:
+    stats = gather_stats(model, work, read_table(feats_rspec, FEATURES, job.shard), job, frames)
+    log_objective(stats)
+    write_stats(stats_out, stats, job.shard, feats_rspec)
+
+
+def log_objective(stats: Stats) -> None:
+    if stats.totals.get("frames") and "objective" in stats.totals:
         log.info("objective %.5f per frame over %d frames", stats.objective_per_frame, stats.totals["frames"])
-    write_stats(stats_out, stats, job.shard, feats_rspecifier)
 
 
 def gather_stats(

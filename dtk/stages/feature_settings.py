@@ -35,10 +35,10 @@ def write_features(
         write_json(_sidecar(archive), settings.to_json() | {"archive": _mark(archive)})
 
 
-def table_settings(feats_rspecifier: str) -> FeatureSettings:
+def table_settings(feats_rspec: str) -> FeatureSettings:
     """How a table's features were made, as far as is known. Its archives must agree."""
     known: list[tuple[Path, FeatureSettings]] = []
-    for archive in _archives(feats_rspecifier):
+    for archive in _archives(feats_rspec):
         if not (sidecar := _sidecar(archive)).is_file():
             continue
         record = read_json(sidecar)
@@ -46,9 +46,7 @@ def table_settings(feats_rspecifier: str) -> FeatureSettings:
             continue  # Another program has since overwritten the archive.
         known.append((archive, FeatureSettings.from_json(record, sidecar)))
         for ours, theirs in known[0][1].differences(known[-1][1]):
-            raise DtkError(
-                f"{feats_rspecifier} mixes features: {ours} in {known[0][0]}, {theirs} in {archive}"
-            )
+            raise DtkError(f"{feats_rspec} mixes features: {ours} in {known[0][0]}, {theirs} in {archive}")
     return known[0][1] if known else _UNKNOWN
 
 
@@ -63,20 +61,20 @@ def seconds_per_frame(model: str | Path, given: float | None) -> float:
     return given or model_settings(model).seconds_per_frame
 
 
-def record_features(feats_rspecifier: str, model_folder: str | Path) -> None:
+def record_features(feats_rspec: str, model_folder: str | Path) -> None:
     """Note beside a model which features it is trained on."""
-    settings, path = table_settings(feats_rspecifier), Path(model_folder) / MODEL_SETTINGS
+    settings, path = table_settings(feats_rspec), Path(model_folder) / MODEL_SETTINGS
     if (path.exists() or settings != _UNKNOWN) and not (path.exists() and model_settings(path) == settings):
         write_json(path, settings.to_json())
 
 
-def check_features(model: str | Path, feats_rspecifier: str) -> None:
+def check_features(model: str | Path, feats_rspec: str) -> None:
     """Refuse features that are known to differ from the model's."""
     if (trained := model_settings(model)) == _UNKNOWN:
         return
-    for ours, theirs in trained.differences(table_settings(feats_rspecifier)):
+    for ours, theirs in trained.differences(table_settings(feats_rspec)):
         raise DtkError(
-            f"{model} was trained with {ours}, but {feats_rspecifier} was made with {theirs} "
+            f"{model} was trained with {ours}, but {feats_rspec} was made with {theirs} "
             f"(see {_settings_file(model)})"
         )
 

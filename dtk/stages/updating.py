@@ -8,6 +8,7 @@ from dtk.core.stats import Stats
 from dtk.io.stats import read_stats
 from dtk.models.files import read_hmm, write_model
 from dtk.models.hmm import Hmm
+from dtk.stages.accumulation import log_objective
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +21,5 @@ def update_model(
     with naming(stats_in):
         updated = update(model, stats)
     write_model(model_out, updated, binary)
-    if stats.totals.get("frames") and "objective" in stats.totals:
-        log.info("objective %.5f per frame over %d frames", stats.objective_per_frame, stats.totals["frames"])
+    log_objective(stats)
     log.info("wrote %d components in %d pdfs", updated.mixtures.num_components, updated.mixtures.num_pdfs)

@@ -9,9 +9,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
+from dtk.core.arrays import Array
 from dtk.core.checks import check_positive, check_range
 from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.shard import Shard
+from dtk.io.codecs import FEATURES
+from dtk.io.tables import read_table
 
 log = logging.getLogger(__name__)
 Item = TypeVar("Item")
@@ -97,3 +100,12 @@ def each_utterance(
     for results in in_order(attempt, tally.counted(table), job.num_threads):
         yield from results
     tally.close()
+
+
+def checked_features(rspecifier: str, job: Job) -> Iterator[tuple[str, Array]]:
+    """The job's features, which must all have one dimension."""
+    dim = 0
+    for key, feats in read_table(rspecifier, FEATURES, job.shard):
+        if feats.size and feats.shape[1] != (dim := dim or feats.shape[1]):
+            raise DtkError(f"{rspecifier}: {key} has dimension {feats.shape[1]}, but those before it {dim}")
+        yield key, feats

@@ -40,8 +40,8 @@ class Acoustics:
     def __init__(self, folder: Path | str) -> None:
         self.system = system = System.read(folder)
         self.options = audio_options(folder)
-        self.lang, self.model = Lang.read(system.lang), read_model(system.model)
-        self.lang.check_model(self.model.transitions)
+        self.model = read_model(system.model)
+        self.lang = Lang.for_model(system.lang, self.model.transitions)
         self._transform = read_matrix(system.transform) if system.transform else None
         self._is_speech = ~np.isin(self.model.transitions.phones, self.lang.silence_phones)
         self._adapters: list[Adapter] = []

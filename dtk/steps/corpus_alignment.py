@@ -13,11 +13,10 @@ from dtk.corpus.timing import Alignment
 from dtk.corpus.words import folded
 from dtk.feat.options import FbankOptions, MfccOptions
 from dtk.feat.recording import is_loud, loudness, recording_features
+from dtk.io.limits import MAX_FRAMES
 from dtk.stages.utterances import in_order
 from dtk.steps.cluster import Cluster
 from dtk.steps.text_aligner import Speech, TextAligner
-
-_MOST_FRAMES = 2_000_000  # in one utterance
 
 
 class HeardCorpus:
@@ -38,8 +37,8 @@ class HeardCorpus:
 
     def _features(self, utterance: Utterance) -> Array | None:
         try:
-            if utterance.end - utterance.start > _MOST_FRAMES * self.shift:
-                raise DtkError(f"it is longer than the limit of {_MOST_FRAMES * self.shift / 3600:.1f} hours")
+            if utterance.end - utterance.start > MAX_FRAMES * self.shift:
+                raise DtkError(f"it is longer than the limit of {MAX_FRAMES * self.shift / 3600:.1f} hours")
             return recording_features(utterance.recording.path, self.options, utterance.start, utterance.end)
         except DtkError as error:
             self.corpus.fail(utterance, error)

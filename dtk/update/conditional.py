@@ -8,6 +8,7 @@ from typing import Annotated, Generic, Protocol, Self, TypeVar
 import numpy as np
 
 from dtk.core.arrays import Array
+from dtk.core.checks import check_not_negative
 from dtk.core.errors import DtkError
 from dtk.core.stats import Counts, Stats
 from dtk.families.family import InvalidParameters
@@ -15,7 +16,6 @@ from dtk.families.whitening import Whitening
 from dtk.hmm.transitions import Transitions
 from dtk.update.ascent import acoustic_scale
 from dtk.update.lbfgs import Point, maximise
-from dtk.update.trainable import check_settings
 
 _LEAST_FRAMES = 10.0  # added to each curvature, for weights that the first statistics barely touch
 _LM_CURVATURE = 100.0  # for each utterance
@@ -47,7 +47,7 @@ class Fitting:
     l2: L2 = 20.0
 
     def __post_init__(self) -> None:
-        check_settings(self, ("num_iters", "l2"))
+        check_not_negative(num_iters=self.num_iters, l2=self.l2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,12 +7,11 @@ from typing import Annotated
 import numpy as np
 
 from dtk.core.arrays import Array
+from dtk.core.checks import check_not_negative, check_positive
 from dtk.core.errors import DtkError
 from dtk.core.stats import Stats
 from dtk.families.family import InvalidParameters
 from dtk.update.conditional import Fitted, Model, WeightSpace
-from dtk.update.gradient import check_step
-from dtk.update.trainable import check_settings
 
 _SAMPLE = 10_000  # sequences from which the curvatures are estimated
 
@@ -24,10 +23,9 @@ class Minibatches:
     step_size: Annotated[float, "How many full gradient steps a pass adds up to."] = 1.0
 
     def __post_init__(self) -> None:
-        check_settings(self, ["num_epochs"])
-        check_step(self.step_size)
-        if self.num_batches < 1:
-            raise DtkError("--num-batches must be at least 1")
+        check_not_negative(num_epochs=self.num_epochs)
+        check_positive(step_size=self.step_size)
+        check_positive(num_batches=self.num_batches)
 
 
 def fit_in_batches(

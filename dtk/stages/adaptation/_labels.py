@@ -10,7 +10,7 @@ import numpy as np
 
 from dtk.core.arrays import Array
 from dtk.core.checks import check_not_negative
-from dtk.core.errors import DtkError, UnusableUtterance
+from dtk.core.errors import UnusableUtterance
 from dtk.core.lattice import Lattice
 from dtk.core.weights import Weights
 from dtk.feat.pipeline import check_usable
@@ -18,10 +18,10 @@ from dtk.hmm.lang import Lang
 from dtk.hmm.transitions import Transitions
 from dtk.infer.forward_backward import forward_backward
 from dtk.infer.labelled import Labelled
-from dtk.io.codecs import FEATURES, INTS, POSTERIOR, Codec
+from dtk.io.codecs import INTS, POSTERIOR, Codec
 from dtk.io.lattices import LATTICE
-from dtk.io.tables import lookup_table, read_table
-from dtk.stages.utterances import Job, each_utterance
+from dtk.io.tables import lookup_table
+from dtk.stages.utterances import Job, checked_features, each_utterance
 
 _NEGLIGIBLE = 1e-4  # the posterior of a lattice arc
 _CODECS: dict[str, Codec[Any]] = {"ali": INTS, "post": POSTERIOR, "lattice": LATTICE}
@@ -89,17 +89,8 @@ def lattice_weights(lattice: Lattice, acoustic_scale: float) -> Weights:
     return weights.selected(weights.value > _NEGLIGIBLE)
 
 
-def checked_features(rspecifier: str, job: Job) -> Iterator[tuple[str, Array]]:
-    """The job's features, which must all have one dimension."""
-    dim = 0
-    for key, feats in read_table(rspecifier, FEATURES, job.shard):
-        if feats.size and feats.shape[1] != (dim := dim or feats.shape[1]):
-            raise DtkError(f"{rspecifier}: {key} has dimension {feats.shape[1]}, but those before it {dim}")
-        yield key, feats
-
-
 def labelled_utterances(
-    feats_rspecifier: str, labels: Labels, job: Job, check: Callable[[Array], None] = check_usable
+    feats_rspec: str, labels: Labels, job: Job, check: Callable[[Array], None] = check_usable
 ) -> Iterator[Labelled]:
     with labels.opened() as weights_of:
 
@@ -107,7 +98,7 @@ def labelled_utterances(
             check(feats)
             return Labelled(feats, weights_of(key, feats))
 
-        for _, utterance in each_utterance(pair, checked_features(feats_rspecifier, job), job):
+        for _, utterance in each_utterance(pair, checked_features(feats_rspec, job), job):
             yield utterance
 
 

@@ -17,9 +17,9 @@ from dtk.stages.utterances import Job, each_utterance, in_order
 
 def acc_alignment_model(
     model: str,
-    adapted_rspecifier: str,
-    plain_rspecifier: str,
-    ali_rspecifier: str,
+    adapted_rspec: str,
+    plain_rspec: str,
+    ali_rspec: str,
     stats_out: str,
     *,
     input: Input = "ali",
@@ -32,13 +32,13 @@ def acc_alignment_model(
 
         dtk acc-alignment-model exp/sat/final.mdl scp:adapted.scp scp:plain.scp ark:ali.ark exp/sat/si.stats
     """
-    check_features(model, adapted_rspecifier)
-    check_features(model, plain_rspecifier)
+    check_features(model, adapted_rspec)
+    check_features(model, plain_rspec)
     hmm = read_hmm(model)
-    labels = Labels(ali_rspecifier, input, np.ones(hmm.transitions.num_ids + 1))
+    labels = Labels(ali_rspec, input, np.ones(hmm.transitions.num_ids + 1))
     counts = no_counts(hmm.score(np.zeros((1, hmm.dim), np.float32)))
     totals = {"objective": 0.0, "frames": 0.0, "utterances": 0.0}
-    with labels.opened() as weights_of, lookup_table(plain_rspecifier, FEATURES) as plain:
+    with labels.opened() as weights_of, lookup_table(plain_rspec, FEATURES) as plain:
 
         def label(key: str, adapted: Array) -> Labelled:
             feats = same_frames(adapted, plain.require(key))
@@ -50,9 +50,7 @@ def acc_alignment_model(
             return batch, component_weights(hmm.score(batch.scored_feats), batch.weights)
 
         def utterances() -> Iterator[Labelled]:
-            for _, utterance in each_utterance(
-                label, read_table(adapted_rspecifier, FEATURES, job.shard), job
-            ):
+            for _, utterance in each_utterance(label, read_table(adapted_rspec, FEATURES, job.shard), job):
                 totals["utterances"] += 1
                 yield utterance
 
@@ -61,4 +59,4 @@ def acc_alignment_model(
     totals["frames"] = float(counts.occupancy.sum())
     # The auxiliary function of the plain features, which the update raises.
     totals["objective"] = float(np.vdot(counts.components, hmm.mixtures.rows))
-    write_stats(stats_out, Stats(hmm.fingerprint, {"ml": counts}, totals), job.shard, adapted_rspecifier)
+    write_stats(stats_out, Stats(hmm.fingerprint, {"ml": counts}, totals), job.shard, adapted_rspec)

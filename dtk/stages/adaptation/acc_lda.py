@@ -16,8 +16,8 @@ from dtk.update.lda import LdaStats
 
 def acc_lda(
     model: str,
-    feats_rspecifier: str,
-    ali_rspecifier: str,
+    feats_rspec: str,
+    ali_rspec: str,
     stats_out: str,
     *,
     lang: LangFolder = None,
@@ -33,15 +33,15 @@ def acc_lda(
     """
     aligner = read_model(model)
     transitions = aligner.transitions
-    labels = Labels(ali_rspecifier, input, silence_factors(transitions, lang, silence_weight))
+    labels = Labels(ali_rspec, input, silence_factors(transitions, lang, silence_weight))
 
     def work(batch: Labelled) -> LdaStats:
         weights = batch.weights
         pdfs = transitions.pdfs[weights.transition]
         return LdaStats.of(batch.feats, weights.frame, pdfs, weights.value, transitions.num_pdfs)
 
-    batches = in_batches(labelled_utterances(feats_rspecifier, labels, job), 2**12)
+    batches = in_batches(labelled_utterances(feats_rspec, labels, job), 2**12)
     parts = in_order(work, batches, job.num_threads)
     first = next(parts, None)
     matrices = lda_matrices(sum(parts, first)) if first else {}
-    write_sums(stats_out, Sums("lda", aligner.fingerprint, matrices), job.shard, feats_rspecifier)
+    write_sums(stats_out, Sums("lda", aligner.fingerprint, matrices), job.shard, feats_rspec)

@@ -26,8 +26,8 @@ _LEAST_SHARE = 0.01  # of its frame's weight, for a Gaussian to be counted
 
 def acc_mllt(
     model: str,
-    feats_rspecifier: str,
-    ali_rspecifier: str,
+    feats_rspec: str,
+    ali_rspec: str,
     stats_out: str,
     *,
     lang: LangFolder = None,
@@ -43,10 +43,10 @@ def acc_mllt(
         dtk acc-mllt --lang=data/lang exp/lda/2.mdl scp:feats.scp ark:exp/lda/ali.ark exp/lda/mllt.stats
     """
     check_positive(subsample=subsample)
-    check_features(model, feats_rspecifier)
+    check_features(model, feats_rspec)
     hmm = read_hmm(model)
     means, variances = hmm.gaussians()
-    labels = Labels(ali_rspecifier, input, silence_factors(hmm.transitions, lang, silence_weight))
+    labels = Labels(ali_rspec, input, silence_factors(hmm.transitions, lang, silence_weight))
 
     def work(batch: Labelled) -> TransformStats:
         frames, gaussians, values = component_weights(hmm.score(batch.feats), batch.weights)
@@ -54,9 +54,9 @@ def acc_mllt(
         kept = values >= _LEAST_SHARE * totals[frames]
         return mllt_stats(batch.feats, (frames[kept], gaussians[kept], values[kept]), means, variances)
 
-    utterances = labelled_utterances(feats_rspecifier, labels, job, hmm.mixtures.family.check)
+    utterances = labelled_utterances(feats_rspec, labels, job, hmm.mixtures.family.check)
     batches = in_batches(utterances, 2**16, subsample)
     parts = in_order(work, batches, job.num_threads)
     first = next(parts, None)
     matrices = mllt_matrices(sum(parts, first)) if first else {}
-    write_sums(stats_out, Sums("mllt", hmm.fingerprint, matrices), job.shard, feats_rspecifier)
+    write_sums(stats_out, Sums("mllt", hmm.fingerprint, matrices), job.shard, feats_rspec)

@@ -14,17 +14,16 @@ from dtk.io.codecs import INTS
 from dtk.io.stats import Sums, write_sums
 from dtk.io.tables import lookup_table
 from dtk.models.files import read_model
-from dtk.stages.adaptation._labels import checked_features
 from dtk.stages.adaptation._sums import tree_matrices
-from dtk.stages.utterances import Job, each_utterance
+from dtk.stages.utterances import Job, checked_features, each_utterance
 
 _UTTERANCES_AT_ONCE = 16
 
 
 def acc_tree(
     model: str,
-    feats_rspecifier: str,
-    ali_rspecifier: str,
+    feats_rspec: str,
+    ali_rspec: str,
     stats_out: str,
     *,
     lang: Annotated[Path | None, "The lang folder, whose silence phones then ignore their context."] = None,
@@ -40,17 +39,17 @@ def acc_tree(
     transitions = aligner.transitions
     alone = Lang.for_model(lang, transitions).context_independent if lang else []
     context_free = np.isin(transitions.phones, alone)
-    with lookup_table(ali_rspecifier, INTS) as alignments:
+    with lookup_table(ali_rspec, INTS) as alignments:
 
         def label(key: str, feats: Array) -> tuple[Array, Array]:
             check_usable(feats)
             check_frames(alignment := alignments.require(key), len(feats))
             return frame_events(transitions, alignment, context_free), feats
 
-        utterances = each_utterance(label, checked_features(feats_rspecifier, job), job)
+        utterances = each_utterance(label, checked_features(feats_rspec, job), job)
         stats = _pooled(utterance for _, utterance in utterances)
     matrices = tree_matrices(stats) if stats else {}
-    write_sums(stats_out, Sums("tree", aligner.fingerprint, matrices), job.shard, feats_rspecifier)
+    write_sums(stats_out, Sums("tree", aligner.fingerprint, matrices), job.shard, feats_rspec)
 
 
 def _pooled(utterances: Iterator[tuple[Array, Array]]) -> ContextStats | None:

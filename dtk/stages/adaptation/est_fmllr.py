@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from typing import Annotated
 
 from dtk.core.arrays import Array
+from dtk.core.checks import check_positive
 from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.infer.labelled import Labelled
 from dtk.io.codecs import FEATURES, MATRIX
@@ -30,9 +31,9 @@ _Speaker = tuple[str, list[tuple[str, Array]]]
 
 def est_fmllr(
     model: str,
-    feats_rspecifier: str,
-    post_rspecifier: str,
-    transforms_wspecifier: str,
+    feats_rspec: str,
+    post_rspec: str,
+    transforms_wspec: str,
     *,
     utt2spk: Annotated[
         str | None, "Each utterance's speaker; without it, each has its own transform."
@@ -52,21 +53,22 @@ def est_fmllr(
 ) -> None:
     """Estimate for each speaker the affine transform that makes the features most likely.
 
-    The transforms always apply to FEATS_RSPECIFIER itself, so they need no composing with earlier ones.
+    The transforms always apply to FEATS_RSPEC itself, so they need no composing with earlier ones.
     A speaker with little speech gets a diagonal transform or the identity. Shards hold whole speakers.
 
         dtk est-fmllr --utt2spk=data/utt2spk --lang=data/lang final.mdl scp:feats.scp ark:ali.ark ark:trans
     """
-    check_features(model, feats_rspecifier)
+    check_positive(acoustic_scale=acoustic_scale)
+    check_features(model, feats_rspec)
     hmm = read_hmm(model)
     adapter = Adapter(hmm, options, read_hmm(posterior_model) if posterior_model else None)
     speaker_of = read_keyed(utt2spk, words=1) if utt2spk else None
     factors = silence_factors(hmm.transitions, lang, silence_weight)
     tally = Tally(job)
     with (
-        Labels(post_rspecifier, input, factors, acoustic_scale).opened() as weights_of,
+        Labels(post_rspec, input, factors, acoustic_scale).opened() as weights_of,
         lookup_table(posterior_feats, FEATURES) if posterior_feats else nullcontext() as others,
-        table_writer(transforms_wspecifier, MATRIX) as write,
+        table_writer(transforms_wspec, MATRIX) as write,
     ):
 
         def labelled(key: str, feats: Array) -> Iterator[Labelled]:
@@ -82,7 +84,7 @@ def est_fmllr(
         def adapt(speaker: _Speaker) -> tuple[str, Adaptation]:
             return speaker[0], adapter.adapt(each for entry in speaker[1] for each in labelled(*entry))
 
-        table = tally.counted(read_table(feats_rspecifier, FEATURES, job.shard, groups=speaker_of))
+        table = tally.counted(read_table(feats_rspec, FEATURES, job.shard, groups=speaker_of))
         kinds, frames, gain = Counter[str](), 0.0, 0.0
         for speaker, adaptation in in_order(adapt, _speakers(table, speaker_of, utt2spk), job.num_threads):
             write(speaker, adaptation.transform)

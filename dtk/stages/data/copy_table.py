@@ -20,8 +20,8 @@ _CODECS: dict[Kind, codecs.Codec[Any]] = {
 
 
 def copy_table(
-    rspecifier: str,
-    wspecifier: str,
+    table_rspec: str,
+    table_wspec: str,
     *,
     kind: Annotated[Kind, "What the table holds; alignments and word ids are ints."] = "matrix",
     utt2spk: Annotated[str, "Keep each of this file's speakers within one shard."] = "",
@@ -34,5 +34,5 @@ def copy_table(
         dtk copy-table --kind=ints ark:exp/mono/ali.gz ark,t:-
     """
     groups = read_keyed(utt2spk, words=1) if utt2spk else None
-    entries = read_table(rspecifier, _CODECS[kind], job.shard, groups=groups)
-    write_table(wspecifier, _CODECS[kind], each_utterance(lambda key, value: value, entries, job))
+    entries = read_table(table_rspec, _CODECS[kind], job.shard, groups=groups)
+    write_table(table_wspec, _CODECS[kind], each_utterance(lambda key, value: value, entries, job))

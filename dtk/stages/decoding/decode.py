@@ -1,9 +1,8 @@
-from contextlib import ExitStack
 from typing import Annotated
 
 from dtk.infer.search import Beams
 from dtk.io.codecs import INTS
-from dtk.io.tables import table_writer
+from dtk.io.tables import write_columns
 from dtk.models.recogniser import Decoding, Recogniser
 from dtk.stages.decoding._recognise import recognised
 from dtk.stages.utterances import Job
@@ -23,10 +22,6 @@ def decode(
 
     dtk decode final.mdl HCLG.fst scp:feats.scp ark,t:words.int
     """
-    with ExitStack() as stack:
-        write_words = stack.enter_context(table_writer(words_wspec, INTS))
-        write_alignment = stack.enter_context(table_writer(alignments, INTS)) if alignments else None
-        for key, path in recognised(Recogniser.state_lattice, 0.0, model, graph, feats_rspec, decoding, job):
-            write_words(key, path.word[path.word != 0])
-            if write_alignment:
-                write_alignment(key, path.transitions)
+    paths = recognised(Recogniser.state_lattice, 0.0, model, graph, feats_rspec, decoding, job)
+    rows = ((key, (path.word[path.word != 0], path.transitions)) for key, path in paths)
+    write_columns(rows, (words_wspec, INTS), (alignments, INTS))

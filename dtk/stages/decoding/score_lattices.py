@@ -17,7 +17,8 @@ from dtk.lattice.mbr import timed_words
 from dtk.lattice.paths import best_paths
 from dtk.scoring.errors import Errors, Transcripts, count_errors
 from dtk.stages.decoding._transcripts import read_references
-from dtk.stages.lattices._shared import each_lattice, total_errors, unscored_words
+from dtk.stages.lattices._errors import total_errors, unscored_words
+from dtk.stages.lattices._shared import each_lattice
 from dtk.stages.utterances import Job
 
 log = logging.getLogger(__name__)

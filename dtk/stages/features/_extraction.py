@@ -34,8 +34,8 @@ class Sources:
 
 
 def compute_features(
-    wav_rspecifier: str,
-    feats_wspecifier: str,
+    wav_rspec: str,
+    feats_wspec: str,
     options: MfccOptions | FbankOptions,
     sources: Sources,
     job: Job,
@@ -58,10 +58,8 @@ def compute_features(
         durations[key] = [f"{duration:.7g}"]
         return feats
 
-    with open_clips(wav_rspecifier, segments, job.shard) as clips:
-        write_features(
-            feats_wspecifier, each_utterance(work, clips, job), FeatureSettings(options, UNCHANGED)
-        )
+    with open_clips(wav_rspec, segments, job.shard) as clips:
+        write_features(feats_wspec, each_utterance(work, clips, job), FeatureSettings(options, UNCHANGED))
     if sources.write_utt2dur:
         write_table(sources.write_utt2dur, TOKENS, sorted(durations.items()))
 

@@ -9,8 +9,8 @@ from dtk.stages.utterances import Job, each_utterance
 
 
 def compute_cmvn_stats(
-    feats_rspecifier: str,
-    stats_wspecifier: str,
+    feats_rspec: str,
+    stats_wspec: str,
     *,
     utt2spk: Annotated[str | None, "Each utterance's speaker."] = None,
     spk2utt: Annotated[str | None, "Each speaker's utterances, in place of --utt2spk."] = None,
@@ -28,5 +28,5 @@ def compute_cmvn_stats(
         check_usable(feats)
         return speakers.of(key), cmvn_stats(feats)
 
-    table = read_table(feats_rspecifier, FEATURES, job.shard, groups=speakers.table)
-    write_table(stats_wspecifier, MATRIX, sum_by_speaker(each_utterance(work, table, job)).items())
+    table = read_table(feats_rspec, FEATURES, job.shard, groups=speakers.table)
+    write_table(stats_wspec, MATRIX, sum_by_speaker(each_utterance(work, table, job)).items())

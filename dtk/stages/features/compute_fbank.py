@@ -4,8 +4,8 @@ from dtk.stages.utterances import Job
 
 
 def compute_fbank(
-    wav_rspecifier: str,
-    feats_wspecifier: str,
+    wav_rspec: str,
+    feats_wspec: str,
     *,
     options: FbankOptions = FbankOptions(),
     sources: Sources = Sources(),
@@ -17,4 +17,4 @@ def compute_fbank(
 
         dtk compute-fbank --num-mel-bins=40 scp:data/wav.scp ark,scp:fbank.ark,fbank.scp
     """
-    compute_features(wav_rspecifier, feats_wspecifier, options, sources, job)
+    compute_features(wav_rspec, feats_wspec, options, sources, job)

@@ -4,8 +4,8 @@ from dtk.stages.utterances import Job
 
 
 def compute_mfcc(
-    wav_rspecifier: str,
-    feats_wspecifier: str,
+    wav_rspec: str,
+    feats_wspec: str,
     *,
     options: MfccOptions = MfccOptions(),
     sources: Sources = Sources(),
@@ -17,4 +17,4 @@ def compute_mfcc(
 
         dtk compute-mfcc --use-energy=false scp:data/wav.scp ark,scp:mfcc.ark,mfcc.scp
     """
-    compute_features(wav_rspecifier, feats_wspecifier, options, sources, job)
+    compute_features(wav_rspec, feats_wspec, options, sources, job)

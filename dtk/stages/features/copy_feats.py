@@ -8,8 +8,8 @@ from dtk.stages.utterances import Job, each_utterance
 
 
 def copy_feats(
-    feats_rspecifier: str,
-    feats_wspecifier: str,
+    feats_rspec: str,
+    feats_wspec: str,
     *,
     compress: Annotated[bool, "Write Kaldi's lossy compressed matrices."] = False,
     compression_method: Annotated[int, "Kaldi's method, from 1 to 7; 1 chooses by size."] = 1,
@@ -23,5 +23,5 @@ def copy_feats(
     """
     check_range(1, 7, compression_method=compression_method)
     codec = compressed_features(compression_method) if compress else FEATURES
-    entries = each_utterance(lambda key, feats: feats, read_table(feats_rspecifier, FEATURES, job.shard), job)
-    write_features(feats_wspecifier, entries, table_settings(feats_rspecifier), codec)
+    entries = each_utterance(lambda key, feats: feats, read_table(feats_rspec, FEATURES, job.shard), job)
+    write_features(feats_wspec, entries, table_settings(feats_rspec), codec)

@@ -17,8 +17,8 @@ Table = Iterable[tuple[str, Array]]
 
 
 def prepare_feats(
-    feats_rspecifier: str,
-    feats_wspecifier: str,
+    feats_rspec: str,
+    feats_wspec: str,
     *,
     utt2spk: Annotated[str | Path | None, "Each utterance's speaker; without it, each stands alone."] = None,
     cmvn: Annotated[str | None, "Table of speakers' statistics; by default, from these features."] = None,
@@ -36,14 +36,14 @@ def prepare_feats(
     """
     speakers = Speakers(utt2spk)
     matrix = read_matrix(transform) if transform else None
-    settings = table_settings(feats_rspecifier).after(pipeline, matrix is not None)
+    settings = table_settings(feats_rspec).after(pipeline, matrix is not None)
 
     def read() -> Table:
-        return read_table(feats_rspecifier, FEATURES, job.shard, groups=speakers.table)
+        return read_table(feats_rspec, FEATURES, job.shard, groups=speakers.table)
 
     table, totals = read(), {}
     if pipeline.norm_means and utt2spk and not cmvn:
-        if not table_files(feats_rspecifier):
+        if not table_files(feats_rspec):
             table = list(table)  # A stream cannot be read twice.
         totals = sum_by_speaker(_usable_stats(table if isinstance(table, list) else read(), speakers))
 
@@ -60,7 +60,7 @@ def prepare_feats(
             with naming(key):
                 return pipeline.apply(feats, stats, matrix, adaptation)
 
-        write_features(feats_wspecifier, each_utterance(work, table, job), settings)
+        write_features(feats_wspec, each_utterance(work, table, job), settings)
 
 
 def _usable_stats(table: Table, speakers: Speakers) -> Iterator[tuple[str, tuple[str, Array]]]:

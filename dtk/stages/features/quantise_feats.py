@@ -8,7 +8,7 @@ from dtk.stages.feature_settings import table_settings, write_features
 from dtk.stages.utterances import Job, each_utterance
 
 
-def quantise_feats(codebook: str, feats_rspecifier: str, feats_wspecifier: str, *, job: Job = Job()) -> None:
+def quantise_feats(codebook: str, feats_rspec: str, feats_wspec: str, *, job: Job = Job()) -> None:
     """Replace each frame by one column: the index, from 0, of its nearest centre.
 
     The codebook comes from train-codebook.
@@ -21,5 +21,5 @@ def quantise_feats(codebook: str, feats_rspecifier: str, feats_wspecifier: str, 
         check_usable(feats)
         return quantiser.quantise(feats)[:, None]
 
-    entries = each_utterance(work, read_table(feats_rspecifier, FEATURES, job.shard), job)
-    write_features(feats_wspecifier, entries, table_settings(feats_rspecifier))
+    entries = each_utterance(work, read_table(feats_rspec, FEATURES, job.shard), job)
+    write_features(feats_wspec, entries, table_settings(feats_rspec))

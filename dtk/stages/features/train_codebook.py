@@ -9,14 +9,12 @@ from dtk.core.errors import DtkError
 from dtk.feat.codebook import k_means
 from dtk.feat.pipeline import check_usable
 from dtk.feat.waveform import key_bits
-from dtk.io.codecs import FEATURES
 from dtk.io.stream import write_matrix
-from dtk.io.tables import read_table
-from dtk.stages.utterances import Job, each_utterance
+from dtk.stages.utterances import Job, checked_features, each_utterance
 
 
 def train_codebook(
-    feats_rspecifier: str,
+    feats_rspec: str,
     codebook_out: str,
     *,
     num_symbols: Annotated[int, "The codebook's size."] = 256,
@@ -38,8 +36,8 @@ def train_codebook(
         check_usable(feats)
         return key_bits(f"{seed} {key}").random_raw(len(feats)), feats
 
-    table = each_utterance(ranked, read_table(feats_rspecifier, FEATURES), Job())
-    frames = _lowest_ranked(table, max_frames, feats_rspecifier)
+    table = each_utterance(ranked, checked_features(feats_rspec, Job()), Job())
+    frames = _lowest_ranked(table, max_frames, feats_rspec)
     write_matrix(codebook_out, k_means(frames, num_symbols, num_iters, seed, standardise).to_matrix())
 
 
@@ -53,9 +51,7 @@ def _lowest_ranked(table: Iterable[tuple[str, tuple[Array, Array]]], count: int,
 
     parts: list[tuple[Array, Array]] = []
     held = 0
-    for key, (ranks, feats) in table:
-        if parts and feats.shape[1] != parts[0][1].shape[1]:
-            raise DtkError(f"{name}: {key} has dimension {feats.shape[1]}, not {parts[0][1].shape[1]}")
+    for _, (ranks, feats) in table:
         parts.append((ranks, feats))
         if (held := held + len(feats)) > 4 * count:
             parts, held = [lowest(parts)], count

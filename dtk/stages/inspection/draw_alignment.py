@@ -89,9 +89,8 @@ def _utterance(folder: Path, key: str) -> tuple[Audio, list[str] | None]:
     speed = changes.get(segment.recording, Perturbation()).speed
     with open_clips(f"scp:{folder / 'wav.scp'}", {key: segment}) as clips:
         sound = next(clips)[1].read(speed)
-    return replace(sound, rate=round(sound.rate * speed)), data.text[
-        key
-    ].split() if key in data.text else None
+    words = data.text[key].split() if key in data.text else None
+    return replace(sound, rate=round(sound.rate * speed)), words
 
 
 def _excerpt(sound: Audio, view: View) -> Audio:

@@ -1,9 +1,10 @@
 from dtk.core.arrays import Array
 from dtk.core.lattice import Lattice
 from dtk.io.codecs import INTS
+from dtk.io.tables import write_columns
 from dtk.lattice.paths import alignment_of, best_path, words_of
 from dtk.lattice.scales import Scales
-from dtk.stages.lattices._shared import each_lattice, write_columns
+from dtk.stages.lattices._shared import each_lattice
 from dtk.stages.utterances import Job
 
 

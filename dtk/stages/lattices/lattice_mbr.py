@@ -3,9 +3,10 @@ import numpy as np
 from dtk.core.arrays import Array
 from dtk.core.lattice import Lattice
 from dtk.io.codecs import INTS, MATRIX, VECTOR
+from dtk.io.tables import write_columns
 from dtk.lattice.mbr import timed_words
 from dtk.lattice.scales import Scales
-from dtk.stages.lattices._shared import each_lattice, write_columns
+from dtk.stages.lattices._shared import each_lattice
 from dtk.stages.utterances import Job
 
 

@@ -5,9 +5,10 @@ from dtk.core.checks import check_positive
 from dtk.core.lattice import Lattice
 from dtk.io.codecs import INTS
 from dtk.io.lattices import LATTICE
+from dtk.io.tables import write_columns
 from dtk.lattice.paths import n_best, path_lattice, words_of
 from dtk.lattice.scales import Scales
-from dtk.stages.lattices._shared import each_lattice, write_columns
+from dtk.stages.lattices._shared import each_lattice
 from dtk.stages.utterances import Job
 
 

@@ -9,7 +9,8 @@ from dtk.io.text import write_keyed
 from dtk.lattice.oracle import oracle_path
 from dtk.lattice.paths import words_of
 from dtk.stages.decoding._transcripts import read_references
-from dtk.stages.lattices._shared import each_lattice, total_errors, unscored_words
+from dtk.stages.lattices._errors import total_errors, unscored_words
+from dtk.stages.lattices._shared import each_lattice
 from dtk.stages.utterances import Job
 
 

@@ -1,24 +1,25 @@
-import logging
 from typing import Annotated
 
 import numpy as np
 
 from dtk.core.arrays import Array
 from dtk.core.batch import Batch
-from dtk.core.errors import DtkError, UnusableUtterance
+from dtk.core.checks import (
+    check_range,
+)
+from dtk.core.errors import DtkError
 from dtk.core.stats import Stats
-from dtk.hmm.alignment import phone_segments
+from dtk.hmm.alignment import check_frames, phone_segments
 from dtk.io.codecs import FEATURES, INTS
 from dtk.io.stats import write_stats
 from dtk.io.tables import lookup_table, read_table
 from dtk.models.files import read_model
 from dtk.models.memm import Memm
 from dtk.models.memm_stats import MIN_POST, memm_stats
-from dtk.stages.accumulation import keyed_batches
+from dtk.stages.accumulation import keyed_batches, log_objective
 from dtk.stages.feature_settings import check_features
 from dtk.stages.utterances import Job, each_utterance, in_order
 
-log = logging.getLogger(__name__)
 _BATCH_SCORES = 1 << 19  # frames times pdfs
 
 
@@ -35,8 +36,7 @@ def acc_memm(
 
     dtk acc-memm 0.mdl scp:feats.scp ark:ali.ark 0.stats
     """
-    if not 0 <= min_post <= 0.01:
-        raise DtkError("--min-post must be from 0 to 0.01")
+    check_range(0, 0.01, min_post=min_post)
     check_features(model, feats_rspec)
     if not isinstance(memm := read_model(model), Memm):
         raise DtkError(f"{model}: the model is not an MEMM; init-memm makes one")
@@ -46,10 +46,7 @@ def acc_memm(
         def checked(key: str, feats: Array) -> Array:
             memm.hmm.mixtures.family.check(feats)
             phone_segments(memm.transitions, alignment := alignments.require(key))
-            if len(alignment) != len(feats):
-                raise UnusableUtterance(
-                    f"its alignment has {len(alignment)} frames, its features {len(feats)}"
-                )
+            check_frames(alignment, len(feats))
             paths[key] = alignment
             return feats
 
@@ -61,6 +58,5 @@ def acc_memm(
         batches = keyed_batches(usable, _BATCH_SCORES // len(memm.jumps))
         nothing = Stats(memm.fingerprint, {}, {"objective": 0, "frames": 0, "utterances": 0})
         stats = sum(in_order(work, batches, job.num_threads), nothing)
-    if stats.totals["frames"]:
-        log.info("objective %.5f per frame over %d frames", stats.objective_per_frame, stats.totals["frames"])
+    log_objective(stats)
     write_stats(stats_out, stats, job.shard, feats_rspec)

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from dtk.core.errors import DtkError
+from dtk.core.errors import naming
 from dtk.models.combination import Combination
 from dtk.models.files import read_model, write_model
 
@@ -19,8 +19,6 @@ def combine_models(
         dtk combine-models --weight=0.7 exp/mono/final.mdl exp/memm/final.mdl both.mdl
     """
     parts = read_model(first), read_model(second)
-    try:
+    with naming(f"{first} with {second}"):
         combined = Combination(*parts, weight)
-    except DtkError as error:
-        raise DtkError(f"{first} with {second}: {error}") from None
     write_model(model_out, combined)

@@ -1,4 +1,4 @@
-from dtk.core.errors import DtkError
+from dtk.core.errors import naming
 from dtk.models.files import read_hmm, write_model
 from dtk.models.hcrf import Hcrf
 from dtk.models.loglinear import Start
@@ -12,8 +12,6 @@ def init_hcrf(model: str, model_out: str, *, start: Start = Start()) -> None:
         dtk init-hcrf exp/mono/final.mdl exp/hcrf/0.mdl
     """
     hmm = read_hmm(model)
-    try:
+    with naming(model):
         hcrf = Hcrf.from_hmm(hmm, start)
-    except DtkError as error:
-        raise DtkError(f"{model}: {error}") from None
     write_model(model_out, hcrf)

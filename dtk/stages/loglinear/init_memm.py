@@ -1,7 +1,7 @@
 import numpy as np
 
 from dtk.core.arrays import Array
-from dtk.core.errors import DtkError
+from dtk.core.errors import naming
 from dtk.hmm.alignment import check_alignment
 from dtk.io.codecs import INTS
 from dtk.io.tables import read_table
@@ -26,8 +26,6 @@ def init_memm(model: str, ali_rspec: str, model_out: str, *, start: MemmStart = 
 
     for _, each in each_utterance(counted, read_table(ali_rspec, INTS), Job()):
         counts += each
-    try:
+    with naming(model):
         memm = Memm.from_hmm(hmm, counts, start)
-    except DtkError as error:
-        raise DtkError(f"{model}: {error}") from None
     write_model(model_out, memm)

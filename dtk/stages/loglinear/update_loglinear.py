@@ -1,11 +1,11 @@
 from typing import Annotated
 
-from dtk.core.errors import DtkError
+from dtk.core.checks import check_positive
+from dtk.core.errors import DtkError, naming
 from dtk.io.stats import read_stats
 from dtk.models.files import read_model, write_model
 from dtk.models.loglinear import LogLinear
 from dtk.update.conditional import L2, Fitting, gradient_step
-from dtk.update.gradient import check_step
 
 
 def update_loglinear(
@@ -22,13 +22,11 @@ def update_loglinear(
 
         dtk update-loglinear exp/hcrf/0.mdl exp/hcrf/0.stats exp/hcrf/1.mdl
     """
-    check_step(step_size)
+    check_positive(step_size=step_size)
     settings = Fitting(l2=l2)
     if not isinstance(start := read_model(model), LogLinear):
         raise DtkError(f"{model}: the model is not an HCRF or an MEMM; init-hcrf and init-memm make them")
     sums = read_stats(stats, start.fingerprint)
-    try:
+    with naming(stats):
         updated = gradient_step(start, sums, settings.l2, step_size)
-    except DtkError as error:
-        raise DtkError(f"{stats}: {error}") from None
     write_model(model_out, updated)

@@ -20,7 +20,7 @@ _ENOUGH_FRAMES = 200_000
 
 def init_mono(
     lang: Path,
-    feats: str,
+    feats_rspec: str,
     folder: Path,
     *,
     family: Annotated[FamilyName, "The distribution that states emit from."] = "diag",
@@ -34,12 +34,12 @@ def init_mono(
     """
     language, folder = Lang.read(lang), Path(folder)
     tree = Tree.monophone(language.topology, language.phone_sets)
-    sample = _first_utterances(feats)
+    sample = _first_utterances(feats_rspec)
     chosen = family_for(family, list(sample.values()), num_symbols)
     usable = [sample[key] for key, _ in each_utterance(lambda _, x: chosen.check(x), sample.items(), Job())]
     model = flat_start(Transitions.from_tree(language.topology, tree), chosen, usable)
     folder.mkdir(parents=True, exist_ok=True)
-    record_features(feats, folder)
+    record_features(feats_rspec, folder)
     write_tree(extended_name(folder / "tree"), tree)
     write_model(folder / "0.mdl", model)
 

@@ -40,12 +40,12 @@ class Examples:
     labels: dict[str, str]  # for the same keys
 
     @classmethod
-    def read(cls, feats_rspecifier: str, labels_name: str | Path) -> "Examples":
+    def read(cls, feats_rspec: str, labels_name: str | Path) -> "Examples":
         """The sequences that have both features and a label."""
-        labels, feats = read_labels(labels_name), dict(read_table(feats_rspecifier, FEATURES))
+        labels, feats = read_labels(labels_name), dict(read_table(feats_rspec, FEATURES))
         keys = sorted(labels.keys() & feats.keys())
         if not any(len(feats[key]) for key in keys):
-            raise DtkError(f"{labels_name}: none of its keys has any frames in {feats_rspecifier}")
+            raise DtkError(f"{labels_name}: none of its keys has any frames in {feats_rspec}")
         for lacking, others in ("features", labels.keys() - keys), ("label", feats.keys() - keys):
             if others:
                 log.warning("left out %d keys with no %s, such as %s", len(others), lacking, min(others))

@@ -19,7 +19,7 @@ MaxSkipped = Annotated[float, "Fail if more than this share of the sequences is 
 
 def retrain(
     train: Callable[[Classifier, Batch, Array], Classifier],
-    feats_rspecifier: str,
+    feats_rspec: str,
     labels: str,
     parent: Path,
     folder: Path,
@@ -28,9 +28,9 @@ def retrain(
     start = read_classifier(parent)
     if not (isinstance(start.model, Hmm) and isinstance(start.model.mixtures.family, Gaussian)):
         raise DtkError(f"{parent}: the model is not an HMM of Gaussians")
-    check_features(parent, feats_rspecifier)
-    examples = Examples.read(feats_rspecifier, labels)
+    check_features(parent, feats_rspec)
+    examples = Examples.read(feats_rspec, labels)
     write_classifier(
         folder, train(start, *examples.joined(start.classes, start.check, Job(max_skipped=max_skipped)))
     )
-    record_features(feats_rspecifier, folder)
+    record_features(feats_rspec, folder)

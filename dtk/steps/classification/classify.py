@@ -22,7 +22,7 @@ _SEQUENCES_AT_ONCE = 1024
 
 def classify(
     classifier_folder: Path,
-    feats_rspecifier: str,
+    feats_rspec: str,
     folder: Path,
     *,
     labels: Annotated[str | None, "Each key's true label, to count errors against."] = None,
@@ -36,11 +36,11 @@ def classify(
         dtk classify --labels=test.labels exp/gestures ark:test.ark exp/gestures/test
     """
     classifier = _read(Path(classifier_folder), acoustic_scale)
-    check_features(classifier_folder, feats_rspecifier)
+    check_features(classifier_folder, feats_rspec)
     known, keys = read_labels(labels) if labels else {}, []
 
     def table() -> Iterator[tuple[str, Array]]:
-        for key, feats in read_table(feats_rspecifier, FEATURES, job.shard):
+        for key, feats in read_table(feats_rspec, FEATURES, job.shard):
             keys.append(key)
             yield key, feats
 
@@ -52,7 +52,7 @@ def classify(
     posteriors = {key: row for part in in_order(decide, parts, job.num_threads) for key, row in part.items()}
     truth = {key: known[key] for key in keys if key in known}
     if labels and not truth:
-        raise DtkError(f"{labels}: none of its keys is in {feats_rspecifier}")
+        raise DtkError(f"{labels}: none of its keys is in {feats_rspec}")
     if labels and len(truth) < len(keys):
         log.warning("%s lacks %d of the keys, which are not scored", labels, len(keys) - len(truth))
     write_decisions(Path(folder), classifier.classes, posteriors, truth if labels else None)

@@ -12,9 +12,9 @@ from dtk.steps.classification._examples import read_labels
 
 
 def classify_svm(
-    train_rspecifier: str,
+    train_rspec: str,
     train_labels: str,
-    vectors_rspecifier: str,
+    vectors_rspec: str,
     folder: Path,
     *,
     labels: Annotated[str | None, "Each key's true label, to count errors against."] = None,
@@ -31,16 +31,16 @@ def classify_svm(
     if not 0 < cost < math.inf:
         raise DtkError("--cost must be finite and above 0")
     svm, whitener, known = svm_module(), read_whitener(whitening), read_labels(train_labels)
-    train_keys, train = all_vectors(train_rspecifier, whitener)
+    train_keys, train = all_vectors(train_rspec, whitener)
     if missing := set(train_keys) - known.keys():
         raise DtkError(f"{train_labels}: no label for {min(missing)}")
     classes, indices = np.unique([known[key] for key in train_keys], return_inverse=True)
     if len(classes) < 2:
         raise DtkError(f"{train_labels}: an SVM needs at least two classes")
-    keys, vectors = all_vectors(vectors_rspecifier, whitener, train.shape[1])
+    keys, vectors = all_vectors(vectors_rspec, whitener, train.shape[1])
     given = read_labels(labels) if labels else {}
     if not (truth := {key: given[key] for key in keys if key in given}) and labels:
-        raise DtkError(f"{labels}: none of its keys is in {vectors_rspecifier}")
+        raise DtkError(f"{labels}: none of its keys is in {vectors_rspec}")
     check_room(len(train) * max(len(train), len(vectors)), "the Gram matrix")
 
     from sklearn.metrics.pairwise import pairwise_kernels

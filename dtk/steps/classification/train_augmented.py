@@ -15,7 +15,7 @@ from dtk.steps.cluster import Cluster
 
 
 def train_augmented(
-    feats_rspecifier: str,
+    feats_rspec: str,
     labels: str,
     base_folder: Path,
     folder: Path,
@@ -38,12 +38,12 @@ def train_augmented(
         read_hmm_classifier(base_folder),
         partial(in_order, num_threads=Cluster(nj=num_threads).num_threads),
     )
-    check_features(base_folder, feats_rspecifier)
+    check_features(base_folder, feats_rspec)
     job = Job(max_skipped=max_skipped)
-    batch, indices = Examples.read(feats_rspecifier, labels).joined(base.classes, base.check, job)
+    batch, indices = Examples.read(feats_rspec, labels).joined(base.classes, base.check, job)
     if criterion == "svm":
         model = train_large_margin(base, batch, indices, space, apply)
     else:
         model = train_conditional(base, batch, indices, space, conditional, apply)
     write_augmented(folder, model)
-    record_features(feats_rspecifier, folder)
+    record_features(feats_rspec, folder)

@@ -10,17 +10,18 @@ from dtk.models.hmm import Hmm
 from dtk.stages.feature_settings import check_features, record_features
 from dtk.stages.utterances import Job
 from dtk.steps.classification._examples import Examples
+from dtk.steps.classification._retraining import MaxSkipped
 
 
 def train_classifier(
-    feats_rspecifier: str,
+    feats_rspec: str,
     labels: str,
     folder: Path,
     *,
     generative: Generative = Generative(),
     discriminative: Discriminative = Discriminative(),
     init: Annotated[Path | None, "Start from this classifier, in place of Baum-Welch training."] = None,
-    max_skipped: Annotated[float, "Fail if more than this share of the sequences is skipped."] = 0.5,
+    max_skipped: MaxSkipped = 0.5,
 ) -> None:
     """Train one HMM for each class, by maximum likelihood and then MMI or MCE.
 
@@ -28,12 +29,12 @@ def train_classifier(
 
         dtk train-classifier --num-states=5 ark:train.ark train.labels exp/gestures
     """
-    examples, job = Examples.read(feats_rspecifier, labels), Job(max_skipped=max_skipped)
+    examples, job = Examples.read(feats_rspec, labels), Job(max_skipped=max_skipped)
     if init:
         start = read_classifier(init)
         if not isinstance(start.model, Hmm):
             raise DtkError(f"{init}: the model is not an HMM with mixture emissions")
-        check_features(init, feats_rspecifier)
+        check_features(init, feats_rspec)
         batch, indices = examples.joined(start.classes, start.check, job)
     else:
         sequences = [feats for feats in examples.feats.values() if len(feats)]
@@ -41,4 +42,4 @@ def train_classifier(
         batch, indices = examples.joined(examples.classes, partial(generative.check, family), job)
         start = train_ml(batch, indices, examples.classes, family, generative)
     write_classifier(folder, train_discriminatively(start, batch, indices, discriminative))
-    record_features(feats_rspecifier, folder)
+    record_features(feats_rspec, folder)

@@ -6,7 +6,7 @@ from dtk.steps.classification._retraining import MaxSkipped, retrain
 
 
 def train_hcrf_classifier(
-    feats_rspecifier: str,
+    feats_rspec: str,
     labels: str,
     parent: Path,
     folder: Path,
@@ -20,6 +20,4 @@ def train_hcrf_classifier(
 
         dtk train-hcrf-classifier ark:train.ark train.labels exp/hmm exp/hcrf
     """
-    retrain(
-        partial(hcrf_classifier, settings=settings), feats_rspecifier, labels, parent, folder, max_skipped
-    )
+    retrain(partial(hcrf_classifier, settings=settings), feats_rspec, labels, parent, folder, max_skipped)

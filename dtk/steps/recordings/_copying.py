@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from dtk.core.errors import DtkError
-from dtk.io.files import open_output
+from dtk.io.atomic import copy_file
 
 MODEL_FILES = ("tree", "final.mat", "final.alimdl", "fmllr.mdl", "final.mdl")
 
@@ -20,6 +20,4 @@ def copy_present(source: Path, names: Iterable[str], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name in names:
         if (source / name).exists():
-            content = (source / name).read_bytes()
-            with open_output(folder / name) as output:
-                output.write(content)
+            copy_file(source / name, folder / name)

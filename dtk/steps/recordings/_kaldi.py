@@ -53,7 +53,7 @@ def _check(lang: Path, source: Path, folder: Path) -> None:
         raise DtkError(f"{source}: it has speakers' transforms, but no final.alimdl to estimate them with")
     check_apart(source, folder)
     check_copy(source, folder)
-    Lang.read(lang).check_model(read_transitions(source / "final.mdl"))
+    Lang.for_model(lang, read_transitions(source / "final.mdl"))
 
 
 def _with_options(pipeline: Pipeline, path: Path) -> Pipeline:
