@@ -70,9 +70,11 @@ class Competitors:
 
 @dataclass(frozen=True)
 class Discrimination:
-    objective: CriterionSettings = CriterionSettings(criterion="bmmi", boost=0.2)
+    objective: CriterionSettings = CriterionSettings(
+        "bmmi", acoustic_scale=0.08, boost=0.2, silence_weight=0.5
+    )
     competitors: Competitors = Competitors(beams=Beams(beam=16.0, max_active=3000))
-    ascent: Ascent = Ascent(num_iters=6, ebw=Ebw(E=1.5, tau=50.0, update_flags="m"))
+    ascent: Ascent = Ascent(num_iters=6, ebw=Ebw(E=1.5, tau=50.0, variance_tau=600.0, update_flags="mv"))
     perturb: Annotated[
         bool | None,
         "Train on speed-perturbed copies of the audio too; by default, with the phones denominator.",

@@ -10,7 +10,7 @@ from dtk.inspection.charts import Curve, line_chart
 from dtk.io.files import write_text
 from dtk.io.tsv import read_tsv
 from dtk.steps.cluster import Cluster
-from dtk.steps.disc_training import Discrimination
+from dtk.steps.disc_training import Competitors, Discrimination
 from dtk.steps.systems.train_disc import train_disc
 from dtk.update.ascent import Ascent, Optimiser
 from dtk.update.ebw import Ebw
@@ -34,7 +34,7 @@ def main() -> None:
     print("optimiser    passes  objective")
     for optimiser in get_args(Optimiser):
         ascent, folder = Ascent(optimiser, given.num_iters, ebw=UNSMOOTHED), given.folder / optimiser
-        settings = Discrimination(objective=CriterionSettings(criterion="mmi"), ascent=ascent)
+        settings = Discrimination(CriterionSettings(criterion="mmi"), Competitors("phones"), ascent, perturb=False)
         train_disc(given.data, given.parent, folder, settings=settings, cluster=cluster)
         rows = read_tsv(folder / "iterations.tsv", numbers=("iteration", "objective", "backoffs"))
         passes = sum(1 + row["backoffs"] for row in rows)

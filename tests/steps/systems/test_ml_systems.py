@@ -1,5 +1,6 @@
 """From a flat start to speaker adaptation, and Kaldi's view of the results."""
 
+import filecmp
 import shutil
 
 import numpy as np
@@ -20,6 +21,7 @@ from dtk.steps.systems.evaluate import evaluate
 from dtk.steps.systems.tabulate import tabulate
 from dtk.steps.systems.train_lda import train_lda
 from dtk.steps.systems.train_mono import train_mono
+from dtk.steps.systems.train_prons import train_prons
 from dtk.steps.systems.train_sat import train_sat
 from dtk.steps.systems.train_tri import train_tri
 from dtk.steps.workbench import Workbench
@@ -101,3 +103,9 @@ def test_kaldi_decodes_with_the_tree_model_and_transforms(systems, kaldi, tmp_pa
         cwd=tmp_path,
     )
     assert (tmp_path / "ours").read_text().split() == (tmp_path / "theirs").read_text().split()
+
+
+def test_pronunciation_probabilities_change_the_lexicon_alone(systems, tmp_path):
+    train_prons(systems / "fit", systems / "sat", tmp_path)
+    names = ["final.mdl", "final.alimdl", "final.mat", "lang/words.txt", "lang/L.fst"]
+    assert filecmp.cmpfiles(systems / "sat", tmp_path, names, shallow=False)[:2] == (names[:4], names[4:])

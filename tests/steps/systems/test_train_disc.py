@@ -28,8 +28,16 @@ def fingerprint(path):
     "options",
     [
         {},
-        {"criterion": "smbr", "smooth_to": "mmi"},
-        {"criterion": "mmi", "numerator": "graph", "optimiser": "lbfgs", "lm_order": 1},
+        {"denominator": "phones"},
+        {"denominator": "phones", "perturb": False, "criterion": "smbr", "smooth_to": "mmi"},
+        {
+            "denominator": "phones",
+            "perturb": False,
+            "criterion": "mmi",
+            "numerator": "graph",
+            "optimiser": "lbfgs",
+            "lm_order": 1,
+        },
         {"denominator": "words", "criterion": "mce", "lm_order": 0, "optimiser": "gpd"},
         {"denominator": "words", "criterion": "mpe", "lm_order": 2, "lm_prune": 1e-3, "update_flags": "mvwt"},
     ],
@@ -84,3 +92,24 @@ def test_the_parent_is_kept_when_nothing_beats_it(trained, tmp_path, caplog):
 def test_speakers_that_the_parent_heard_cannot_be_held_out(trained, tmp_path):
     with pytest.raises(DtkError, match="is not held out"):
         train(trained, tmp_path, "held", held_out=trained / "fit")
+
+
+def test_perturbed_copies_change_the_model_and_leave_no_files(trained, tmp_path):
+    for perturb in (False, True):
+        train(trained, tmp_path / str(perturb), perturb=perturb, num_iters=1)
+    assert fingerprint(tmp_path / "False/final.mdl") != fingerprint(tmp_path / "True/final.mdl")
+    assert not list((tmp_path / "True").rglob("*.ark"))
+
+
+@pytest.mark.parametrize(
+    ("words", "options", "expected"),
+    [
+        (50, {}, ("words", 0, False)),
+        (900, {}, ("phones", 2, True)),
+        (900, {"criterion": "mpe"}, ("words", 1, False)),
+    ],
+)
+def test_the_default_denominator_follows_the_vocabulary(tmp_path, words, options, expected):
+    (tmp_path / "text").write_text("".join(f"key{number} word{number}\n" for number in range(words)))
+    chosen = with_options({"settings": Discrimination()}, options)["settings"].chosen(tmp_path / "text")
+    assert (chosen.competitors.denominator, chosen.competitors.lm_order, chosen.perturb) == expected
