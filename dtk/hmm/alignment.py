@@ -111,7 +111,7 @@ def equal_alignment(graph: Graph, transitions: Transitions, num_frames: int, see
 
 
 def shortest_path(graph: Graph) -> Array:
-    """The arcs of the path with the fewest frames: a breadth-first search in which epsilons jump the queue."""
+    """The arcs of the path with the fewest frames, by a breadth-first search where epsilons go first."""
     reached_by: dict[int, tuple[int, int]] = {}
     queue = deque([(graph.start, -1, -1)])
     while queue:

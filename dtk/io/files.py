@@ -17,6 +17,7 @@ from typing import Any, BinaryIO, cast
 
 from dtk.core.errors import DtkError
 from dtk.io.atomic import replacing
+from dtk.io.specifiers import is_specifier
 
 Name = str | Path
 _OFFSET = re.compile(r"(.+):([0-9]{1,18})")
@@ -89,6 +90,8 @@ def open_output(name: Name) -> Iterator[BinaryIO]:
             file = stack.enter_context(_command_input(command))
         elif _input_command(name):
             raise DtkError(f"{name}: an output pipe starts with |, as in '| gzip -c > out.gz'")
+        elif is_specifier(name):
+            raise DtkError(f"{name}: this output is one file, not a table, so name it without ark: or scp:")
         elif split_offset(name)[1] is not None:
             raise DtkError(f"{name}: an output's name cannot end in a colon and digits, which mean an offset")
         elif is_special(Path(name)):

@@ -58,3 +58,8 @@ def test_a_signal_removes_the_unfinished_output(tmp_path, number):
         assert process.wait() == 128 + number
         assert b"Traceback" not in process.stderr.read()
     assert not list(tmp_path.iterdir())
+
+
+def test_an_integer_that_kernels_cannot_hold_is_refused(dtk):
+    result = dtk("decode", "--max-active=99999999999999999999", "a", "b", "ark:c", "ark:d", fails=True)
+    assert "--max-active" in result.stderr

@@ -234,3 +234,15 @@ def test_kaldi_copies_posteriors(kaldi, form):
     back = dict(read_table("ark:c", POSTERIOR))
     assert back["a"].frame.tolist() == [0, 0, 2] and back["a"].transition.tolist() == [6, 7, 5]
     assert back["a"].value.tolist() == [0.25, -0.75, 1] and len(back["b"].frame) == 0
+
+
+def test_one_archive_may_mix_every_kind_of_matrix():
+    feats = np.linspace(0, 1, 30).reshape(10, 3)
+    for method in (2, 3, 5):
+        write_table(f"ark:{method}", compressed_features(method), [(f"m{method}", feats)])
+    write_table("ark:plain", FEATURES, [("vide", np.zeros((0, 0))), ("voilà", feats)])
+    Path("mixed").write_bytes(mixed := b"".join(Path(name).read_bytes() for name in ("2", "3", "5", "plain")))
+    assert all(kind in mixed for kind in (b"CM ", b"CM2 ", b"CM3 "))
+    loaded = dict(read_table("ark:mixed", FEATURES))
+    assert loaded.pop("vide").size == 0 and list(loaded) == ["m2", "m3", "m5", "voilà"]
+    np.testing.assert_allclose(list(loaded.values()), [feats] * 4, atol=0.01)

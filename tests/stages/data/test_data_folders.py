@@ -171,3 +171,10 @@ def test_whole_speakers_are_held_out(data):
     data.of_speakers(["a"]).write("one")
     with pytest.raises(DtkError, match="at least two speakers"):
         hold_out("one", "fit", "dev")
+
+
+def test_stale_features_can_be_ignored(tmp_path):
+    DataFolder({"a": "s"}, {"a": "true |"}, {"a": "yes"}, feats={"old": "gone.ark:2"}).write(tmp_path)
+    with pytest.raises(DtkError, match=r"feats\.scp lacks a"):
+        validate_data(tmp_path)
+    validate_data(tmp_path, no_feats=True)

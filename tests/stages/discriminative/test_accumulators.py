@@ -153,3 +153,11 @@ def test_one_update_moves_the_means_as_kaldis_does(kaldi, shared, tmp_path, monk
     updated = read_model("kaldi.mdl"), ebw_update(model, read_stats("stats"), Ebw(tau=400))
     steps = [(each.gaussians()[0] - model.gaussians()[0]).ravel() for each in updated]
     assert np.corrcoef(steps)[0, 1] > 0.98
+
+
+def test_min_post_samples_the_denominator(here):
+    exact, sampled = (
+        accumulate(acc_lattice_free, CriterionSettings(), min_post=least).sides["den"].occupancy
+        for least in (0, 0.2)
+    )
+    assert not np.allclose(exact, sampled) and sampled.sum() == pytest.approx(exact.sum(), rel=0.1)

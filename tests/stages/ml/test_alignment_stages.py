@@ -1,5 +1,6 @@
 """align and acc-ml on one-dimensional features."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 from dtk.core.errors import DtkError
 from dtk.core.shard import Shard
-from dtk.hmm.forced import Forcing
+from dtk.hmm.forced import BAUM_WELCH, Forcing
 from dtk.io.codecs import FEATURES, INTS
 from dtk.io.stats import read_stats
 from dtk.io.tables import read_table, write_table
@@ -88,3 +89,26 @@ def test_an_utterance_too_short_for_its_transcript_is_named(flat, caplog):
     assert not (flat / "ali").exists()
     align("0.mdl", GRAPHS, "ark:cat short feats |", "ark:ali")
     assert len(list(read_table("ark:ali", INTS))) == 20 and "skipped short: too short" in caplog.text
+
+
+def test_each_option_changes_the_posteriors(flat):
+    list(likelihoods(3))
+
+    def counts(lattice_beam=8.0, **changes):
+        forcing = replace(BAUM_WELCH, **changes)
+        acc_ml("3.mdl", GRAPHS, FEATS, "stats", forcing=forcing, lattice_beam=lattice_beam)
+        return read_stats("stats").sides["ml"].components
+
+    usual = counts()
+    for name in ("beam", "lattice_beam", "acoustic_scale", "transition_scale", "self_loop_scale"):
+        assert not np.allclose(counts(**{name: 0.3}), usual), name
+
+
+def test_the_retry_beam_rescues_an_utterance_and_max_skipped_lets_it_go(flat):
+    list(likelihoods(6))
+    (flat / "text").write_text("u00" + " up down" * 10)
+    compile_train_graphs(flat / "lang", "tree", "0.mdl", "text", GRAPHS)
+    write_table(FEATS, FEATURES, [("u00", np.zeros((400, 1)))])
+    for retry_beam, aligned in (0, 0), (1e6, 1):
+        align("6.mdl", GRAPHS, FEATS, "ark:ali", forcing=Forcing(1, retry_beam), job=Job(max_skipped=1))
+        assert len(list(read_table("ark:ali", INTS))) == aligned

@@ -12,9 +12,11 @@ from dtk.core.errors import DtkError
 from dtk.io.codecs import FEATURES
 from dtk.io.tables import write_table
 from dtk.io.text import read_keyed, write_keyed
+from dtk.kernels.conditional import Conditional
 from dtk.models.classifier import read_classifier
 from dtk.models.classifier_training import Discriminative
 from dtk.steps.classification.classify import classify
+from dtk.steps.classification.train_augmented import train_augmented
 from dtk.steps.classification.train_classifier import train_classifier
 
 PAGE = Path(__file__).parents[3] / "docs/classification.md"
@@ -114,3 +116,16 @@ def test_the_manuals_example():
     subprocess.run(["bash", "-ec", script], env=os.environ | {"PATH": path}, check=True)
     counts = np.array(table("neurons/test/confusion.tsv"))[1:, 1:].astype(int)
     assert counts.sum() == 40 and counts.trace() > 36
+
+
+def test_prior_power_sharpens_the_priors():
+    train_classifier("ark:feats", "labels", "model", discriminative=Discriminative("ml", prior_power=2))
+    np.testing.assert_allclose(read_classifier("model").priors, 1 / 9)
+
+
+def test_joint_iterations_move_the_base_model():
+    train_classifier("ark:feats", "labels", "base", discriminative=Discriminative("ml"))
+    for steps in (0, 2):
+        train_augmented("ark:feats", "labels", "base", f"joint{steps}", conditional=Conditional(1, steps))
+    models = [Path(folder, "final.mdl").read_bytes() for folder in ("base", "joint0/base", "joint2/base")]
+    assert models[0] == models[1] != models[2]
