@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 
+from dtk.core.lattice import Lattice
 from dtk.io.codecs import FEATURES, INTS, MATRIX
 from dtk.io.lattices import LATTICE
 from dtk.io.tables import read_table
@@ -35,12 +36,21 @@ def matrices(name: str) -> str:
     return f"within {max(abs(ours - peer).max() for ours, peer in _pairs(name, MATRIX)):.2g}"
 
 
+def _best(lattice: Lattice | None) -> tuple[list[int], float]:
+    if lattice is None:
+        return [], np.inf
+    path = best_path(lattice, costs := lattice.costs(0.1))
+    return words_of(lattice, path).tolist(), costs[path].sum()
+
+
 def lattices(name: str) -> str:
-    pairs = _pairs(name, LATTICE)
-    words = ([each and words_of(each, best_path(each, each.costs(0.1))) for each in pair] for pair in pairs)
+    """Homophones of equal probability tie, and either is then a best path."""
+    bests = [(*_best(ours), *_best(peer)) for ours, peer in _pairs(name, LATTICE)]
+    equal = np.array([words == others for words, _, others, _ in bests])
+    tied = np.array([abs(cost - other) < 0.01 for _, cost, _, other in bests])
     ours, peer = (os.path.getsize(f"{os.environ[side]}/{name}") for side in ("ours", "peer"))
-    share = np.mean([np.array_equal(*pair) for pair in words])
-    return f"{share:.1%} of best paths equal, {ours / peer:.2f}x the size"
+    shares = f"{equal.mean():.1%} of best paths equal, {(equal | tied).mean():.1%} with ties"
+    return f"{shares}; {ours / peer:.2f}x the size"
 
 
 def steps(start: str, ours: str, peer: str) -> str:

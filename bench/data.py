@@ -14,6 +14,7 @@ from dtk.io.data import DataFolder
 from dtk.io.tables import read_table
 from dtk.io.text import read_keyed, write_keyed
 from dtk.models.files import read_model, write_model
+from dtk.update.mix_up import mixed_up, target_sizes
 
 PATH = click.Path(path_type=Path)
 
@@ -94,6 +95,17 @@ def full_covariance(model: str, out: str) -> None:
     moments = [family.statistics(mean + axes * spread).mean(axis=0) for mean, spread in zip(means, spreads)]
     mixtures = Mixtures.single(family, family.from_mean_parameters(np.array(moments, float)))
     write_model(out, replace(hmm, mixtures=mixtures))
+
+
+@main.command()
+@click.argument("total", type=int)
+@click.argument("model")
+@click.argument("out")
+def grow(total: int, model: str, out: str) -> None:
+    """The model split into TOTAL components, however few frames there are to support them."""
+    hmm = read_model(model)
+    sizes = target_sizes(hmm.mixtures.sizes, np.full(hmm.mixtures.num_pdfs, total), total, 1, 1)
+    write_model(out, replace(hmm, mixtures=mixed_up(hmm.mixtures, sizes, 0.2)))
 
 
 if __name__ == "__main__":

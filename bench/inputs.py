@@ -63,7 +63,6 @@ def _of_training_set(name: str, kind: str, table: str) -> dict[str, str]:
 
 
 _SIZE = "--num-leaves=$leaves --num-gauss=$gaussians"
-_GROW = "--min-count=0 --min-gaussian-occupancy=0"
 _RECIPES = {
     **_data("train", "train", "$limit"),
     **_data("some", "train", "$some"),
@@ -91,7 +90,6 @@ _RECIPES = {
     "hyp.txt": "awk '{ if (NR % 3 == 0) NF--; print }' train/text >hyp.txt",
     "ml.stats": "dtk acc-ali given/final.mdl scp:train.scp ark:ali.ark ml.stats",
     "mmi.stats": "dtk acc-disc given/final.mdl scp:train.scp ark:ali.ark ark:lat.ark mmi.stats",
-    "tree.stats": "dtk acc-tree --lang=given/lang given/final.mdl scp:train.scp ark:ali.ark tree.stats",
     "post.ark": "dtk ali-to-post ark:ali.ark ark:post.ark",
     "spliced.ark": "dtk prepare-feats --utt2spk=train/utt2spk --delta-order=0 --left-context=3 "
     "--right-context=3 scp:train/feats.scp ark:spliced.ark",
@@ -101,7 +99,7 @@ _RECIPES = {
     "labels.txt": "awk '{ print $1, NR % 4 }' some/utt2spk >labels.txt",
     "classes": "dtk train-classifier --criterion=ml --num-components=4 scp:some.scp labels.txt classes",
     "vectors.ark": "dtk compute-score-space classes scp:some.scp ark:vectors.ark",
-    "huge.mdl": f"dtk update-ml --mix-up=300000 {_GROW} given/final.mdl ml.stats huge.mdl",
+    "huge.mdl": "python -m bench.data grow 300000 given/final.mdl huge.mdl",
     "huge.stats": """for part in 1 2; do
             dtk acc-disc --shard=$part/2 huge.mdl scp:some.scp scp:ali.scp scp:lat.scp huge.$part.part
         done
