@@ -1,6 +1,6 @@
 """The errors that dtk reports in one line, without a traceback."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -21,3 +21,8 @@ def naming(place: object) -> Iterator[None]:
         raise
     except DtkError as error:
         raise DtkError(f"{place}: {error}") from None
+
+
+def some_of(names: Sequence[str], most: int = 3) -> str:
+    """The first few, for a message."""
+    return " ".join(names[:most]) + (f" (and {len(names) - most} more)" if len(names) > most else "")

@@ -80,7 +80,7 @@ def graph_posteriors(
     """
     order = np.argsort([scores.num_frames for scores in utterances], kind="stable")
     classes = packed(np.arange(utterances[0].num_pdfs) if classes is None else classes, np.float32)
-    results = {}
+    results: dict[int, GraphPosteriors] = {}
     for first in range(0, len(order), LANES):
         group = order[first : first + LANES].tolist()
         batch = _Batch(graph, [utterances[index] for index in group], acoustic_scale, classes, boost, risk)
@@ -108,7 +108,7 @@ class _Batch:
         self.references = np.full((len(self.starts) * _STEPS, LANES), -1, np.float32)
 
     def emissions(self, start: int) -> tuple[Array, Array]:
-        """For the frames from `start`: (steps, pdfs, LANES) likelihoods, and the logs that were divided out."""
+        """From frame `start`: (steps, pdfs, LANES) likelihoods, and the logs that were divided out."""
         model = self.utterances[0]
         frames = np.zeros((LANES, _STEPS, model.frames.shape[1]), np.float32)
         for lane, scores in enumerate(self.utterances):
@@ -126,7 +126,7 @@ class _Batch:
         alphas[_STEPS] = 0
         alphas[_STEPS, 0, -1] = 1
         log_totals, ending = np.zeros(LANES), np.zeros((layers, LANES))
-        checkpoints, kept = {}, {}
+        checkpoints, kept = dict[int, Array](), dict[int, Array]()
 
         def forward(start: int, emissions: Array) -> None:
             alphas[0] = checkpoints[start]
@@ -142,7 +142,7 @@ class _Batch:
             forward(start, emissions)
             left = self.lengths - start
             log_totals += (np.log(totals, dtype=float) + tops).sum(0, where=np.arange(_STEPS)[:, None] < left)
-            for lane in np.flatnonzero((left > 0) & (left <= _STEPS)):
+            for lane in np.flatnonzero((left > 0) & (left <= _STEPS)).tolist():
                 ending[:, lane] = alphas[left[lane], :, :, lane].astype(float) @ graph.final
 
         betas, found = vectors(2, layers, states), []

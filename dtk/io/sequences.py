@@ -87,8 +87,8 @@ def _stored_arrays(path: Path, stem: str) -> Iterator[tuple[str, Array]]:
     except (
         *(ValueError, TypeError, EOFError, OSError, MemoryError, SyntaxError, TokenError, RuntimeError),
         *(zipfile.BadZipFile, zlib.error),
-    ) as error:
-        cause = "it holds Python objects" if "bject" in str(error) else "it is damaged or of another format"
+    ):
+        cause = "it is damaged or of another format, or it holds Python objects"
         raise DtkError(f"{path}: not readable as NumPy arrays of numbers: {cause}") from None
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from dtk.core.errors import DtkError
+from dtk.core.errors import DtkError, some_of
 from dtk.io.data import DataFolder, read_spk2utt
 from dtk.io.files import file_behind
 from dtk.io.scripts import split_range
@@ -36,7 +36,7 @@ def validate_data(
     if problems:
         raise DtkError(f"{folder}: {problems[0]}")
     if empty := [key for key, words in data.text.items() if not words]:
-        log.warning("%s: the transcript is empty for %s", folder / "text", _some(empty))
+        log.warning("%s: the transcript is empty for %s", folder / "text", some_of(sorted(empty)))
     log.info("%s: %d utterances by %d speakers", folder, len(data.utt2spk), len(data.spk2utt))
 
 
@@ -58,15 +58,15 @@ def _disagreements(data: DataFolder, folder: Path) -> Iterator[str]:
     }
     for name, keys in by_utterance.items():
         if keys and (missing := data.utt2spk.keys() - keys):
-            yield f"{name} lacks {_some(missing)}" + _hint(keys, missing)
+            yield f"{name} lacks {some_of(sorted(missing))}" + _hint(keys, missing)
         if extra := set(keys) - data.utt2spk.keys():
-            yield f"utt2spk lacks {_some(extra)}, which {name} has"
+            yield f"utt2spk lacks {some_of(sorted(extra))}, which {name} has"
     if data.wav and (missing := {each.recording for each in data.segments.values()} - data.wav.keys()):
-        yield f"wav.scp lacks the recording {_some(missing)}, which segments names"
+        yield f"wav.scp lacks the recording {some_of(sorted(missing))}, which segments names"
     if (folder / "spk2utt").exists():
         pairs = read_spk2utt(folder / "spk2utt").items() ^ data.utt2spk.items()
         if pairs:
-            yield f"spk2utt and utt2spk disagree about {_some({key for key, _ in pairs})}"
+            yield f"spk2utt and utt2spk disagree about {some_of(sorted({key for key, _ in pairs}))}"
 
 
 def _hint(keys: Collection[str], missing: Collection[str]) -> str:
@@ -83,8 +83,4 @@ def _missing_files(data: DataFolder) -> Iterator[str]:
         paths = {key: file_behind(split_range(location)[0]) for key, location in table.items()}
         absent = {path for path in set(paths.values()) if path and not path.exists()}
         if keys := [key for key, path in paths.items() if path in absent]:
-            yield f"{name}: no such file for {_some(keys)}: {paths[min(keys)]}"
-
-
-def _some(keys: Collection[str]) -> str:
-    return min(keys) + (f" (and {len(keys) - 1} more)" if len(keys) > 1 else "")
+            yield f"{name}: no such file for {some_of(sorted(keys))}: {paths[min(keys)]}"

@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 from typing import Literal
 
-from dtk.core.errors import DtkError
+from dtk.core.errors import DtkError, some_of
 from dtk.io.codecs import INTS, TOKENS
 from dtk.io.files import Name
 from dtk.io.specifiers import is_specifier
@@ -54,20 +54,16 @@ def compare_file(references: Transcripts, name: Name, words: Name | None, mode: 
     comparison = compare(references, hypotheses)
     if missing := comparison.missing:
         if mode == "strict" or (mode == "present" and not hypotheses):
-            raise DtkError(f"{name}: no hypothesis for {_some(missing)}")
+            raise DtkError(f"{name}: no hypothesis for {some_of(missing)}")
         fate = "counted as deletions" if mode == "all" else "left out"
-        log.warning("%s: no hypothesis for %s: %s", name, _some(missing), fate)
+        log.warning("%s: no hypothesis for %s: %s", name, some_of(missing), fate)
     if unexpected := comparison.unexpected:
-        log.warning("%s: no reference for %s: not scored", name, _some(unexpected))
+        log.warning("%s: no reference for %s: not scored", name, some_of(unexpected))
     if _are_numbers(hypotheses) and not _are_numbers(references):
         log.warning("%s holds only numbers; if they are word ids, give --words=words.txt", name)
     if mode == "present":
         return comparison.of_utterances(hypotheses)
     return comparison
-
-
-def _some(keys: list[str]) -> str:
-    return f"{len(keys)} utterance(s) ({', '.join(keys[:3])}{', ...' * (len(keys) > 3)})"
 
 
 def _are_numbers(table: Transcripts) -> bool:

@@ -36,7 +36,3 @@ def read_vocabulary(lang: Path) -> tuple[dict[str, int], int]:
     symbols = Symbols.read(Path(lang) / "words.txt")
     words = {word: number for word, number in symbols.items() if number and word not in (BEGIN, END, "#0")}
     return words, symbols.id("#0")
-
-
-def some_of(words: list[str]) -> str:
-    return " ".join(words[:10]) + (" ..." if len(words) > 10 else "")

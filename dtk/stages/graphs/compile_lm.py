@@ -1,11 +1,11 @@
 import logging
 from pathlib import Path
 
-from dtk.core.errors import DtkError
+from dtk.core.errors import DtkError, some_of
 from dtk.graph.arpa import read_arpa
 from dtk.graph.grammar import grammar_graph
 from dtk.io.fst import write_graph
-from dtk.stages.graphs._sentences import read_vocabulary, some_of
+from dtk.stages.graphs._sentences import read_vocabulary
 
 log = logging.getLogger(__name__)
 _UNKNOWN_WORD = "<unk>"
@@ -25,17 +25,19 @@ def compile_lm(lang: Path, arpa: str, fst: str) -> None:
     )
     if not ours & theirs:
         raise DtkError(
-            f"{arpa}: none of its words ({some_of(model.words)}) is in {lang}; does their case differ?"
+            f"{arpa}: none of its words ({some_of(model.words, 10)}) is in {lang}; does their case differ?"
         )
     if dropped := sorted(set(model.words) - set(word_ids)):
         level = logging.WARNING if theirs - ours else logging.INFO
-        log.log(level, "dropped %d words of %s that the lang lacks: %s", len(dropped), arpa, some_of(dropped))
+        log.log(
+            level, "dropped %d words of %s that the lang lacks: %s", len(dropped), arpa, some_of(dropped, 10)
+        )
     if unused := sorted(ours - theirs):
         log.info(
             "%d of the lang's words are not in %s, so cannot be output: %s",
             len(unused),
             arpa,
-            some_of(unused),
+            some_of(unused, 10),
         )
     graph = grammar_graph(model, word_ids, backoff_label)
     write_graph(fst, graph)

@@ -5,12 +5,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
-from dtk.core.errors import DtkError
+from dtk.core.errors import DtkError, some_of
 from dtk.graph.arpa import write_arpa
 from dtk.graph.dictionary import read_dictionary
 from dtk.graph.ngram_training import NgramSettings, train_ngrams
 from dtk.io.text import numbered_lines
-from dtk.stages.graphs._sentences import Keyed, read_sentences, read_vocabulary, some_of
+from dtk.stages.graphs._sentences import Keyed, read_sentences, read_vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -53,5 +53,5 @@ def _within(vocabulary: set[str], unknown: list[str], sentences: Iterable[list[s
         yield [kept for word in sentence for kept in ([word] if word in vocabulary else unknown)]
     if missing:
         fate = f"became {unknown[0]}" if unknown else "were left out"
-        listed = some_of([word for word, _ in missing.most_common()])
+        listed = some_of([word for word, _ in missing.most_common()], 10)
         log.warning("%d words of the text are not in the lang, and %s: %s", missing.total(), fate, listed)

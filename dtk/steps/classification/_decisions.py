@@ -30,7 +30,9 @@ def write_decisions(
     pairs = Counter((label, decided.get(key, SKIPPED)) for key, label in truth.items())
     columns = [*classes, SKIPPED] if truth.keys() - decided.keys() else classes
     labels = dict.fromkeys([*classes, *sorted(set(truth.values()))])
-    counts = ((label, *(pairs[label, column] for column in columns)) for label in labels)
+    counts: list[list[str | float]] = [
+        [label, *(pairs[label, column] for column in columns)] for label in labels
+    ]
     write_tsv(folder / "confusion.tsv", [("true/decided", *columns), *counts])
     errors = sum(count for (label, decision), count in pairs.items() if label != decision)
     print(f"{errors} errors in {len(truth)} sequences: {100 * errors / len(truth):.2f}%")

@@ -48,7 +48,7 @@ def test_every_form_of_the_hypotheses_scores_alike(scored, caplog):
 def test_a_missing_hypothesis_is_deletions_and_is_said(scored, caplog):
     Path("hyp").write_text("b voil\u00e0\n")
     assert scored("ref", "hyp")[0].startswith("%WER 66.67 [ 2 / 3, 0 ins, 2 del, 0 sub ]")
-    assert "(a): counted as deletions" in caplog.text
+    assert "for a: counted as deletions" in caplog.text
     assert scored("ref", "hyp", mode="present")[0].startswith("%WER 0.00 [ 0 / 1,")
     with pytest.raises(DtkError, match="no hypothesis"):
         scored("ref", "hyp", mode="strict")
