@@ -1,6 +1,6 @@
 """Sets a phone classifier beside hmmlearn's models of the same size: `make -C egs/phones hmmlearn`.
 
-hmmlearn would take hours on all the phones, so both choose among some classes, with all of their data.
+hmmlearn is slow on all the phones, so both choose among some classes, with all of their data.
 """
 
 import time
