@@ -219,7 +219,7 @@ _STEPS = (
     ),
     *(
         _case(f"train-{kind} some mono $out/new")
-        for kind in ("lda", "sat", "disc", "hcrf", "memm", "rescorer")
+        for kind in ("prons", "lda", "sat", "disc", "hcrf", "memm", "rescorer")
     ),
     _case(f"train-kaldi --num-iters=2 some {LANG} given $out/new"),
     _case(f"import-kaldi {LANG} given $out/new; make-recogniser $out/new given/lm.arpa.gz $out/new"),
