@@ -8,7 +8,8 @@ import numpy as np
 
 from dtk.core.arrays import Array
 from dtk.core.batch import Batch
-from dtk.core.errors import DtkError
+from dtk.core.checks import check_range
+from dtk.core.errors import DtkError, naming
 from dtk.criteria.on_classes import normalise
 from dtk.io.files import Name
 from dtk.io.stats import Sums, read_sums, write_sums
@@ -34,10 +35,8 @@ class Form:
     def __post_init__(self) -> None:
         if self.competitors < 2:
             raise DtkError("--competitors must be at least 2")
-        if not 0 <= self.length_power <= 1:
-            raise DtkError("--length-power must be from 0 to 1")
-        if not 0 <= self.least_posterior <= 0.1:
-            raise DtkError("--least-posterior must be from 0 to 0.1")
+        check_range(0, 1, length_power=self.length_power)
+        check_range(0, 0.1, least_posterior=self.least_posterior)
 
     def shortlist(self, base: Classifier[Hmm], batch: Batch) -> Shortlist:
         return Shortlist.best(base, batch, self.competitors, self.least_posterior)
@@ -108,10 +107,8 @@ def read_augmented(folder: Path) -> Augmented:
     shapes = {"alpha": (1, len(tangent)), "classes": (len(base.classes), 3), "form": (1, 4)}
     alpha, class_weights, numbers = read_weights(path, "augmented", base.model, shapes)
     competitors, *rest = numbers[0].tolist()
-    try:
+    with naming(path):
         return Augmented(base, tangent, Form(int(competitors), *rest), class_weights, alpha[0])
-    except DtkError as fault:
-        raise DtkError(f"{path}: {fault}") from None
 
 
 def read_hmm_classifier(folder: Path) -> Classifier[Hmm]:

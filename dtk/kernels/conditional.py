@@ -11,6 +11,7 @@ import numpy as np
 
 from dtk.core.arrays import Array
 from dtk.core.batch import Batch
+from dtk.core.checks import check_not_negative
 from dtk.core.errors import DtkError
 from dtk.criteria.on_classes import class_mmi
 from dtk.families.family import InvalidParameters
@@ -22,7 +23,6 @@ from dtk.models.classifier import Classifier
 from dtk.models.classifier_training import natural_scale
 from dtk.models.hmm import Hmm
 from dtk.update.lbfgs import Point, maximise
-from dtk.update.trainable import check_settings
 
 log = logging.getLogger(__name__)
 _DISPUTED = 0.3  # About this share of a class's data is in doubt. It sets step lengths, not the optimum.
@@ -40,7 +40,7 @@ class Augmentation:
 
     def __post_init__(self) -> None:
         check_kinds(self.parameters, "--parameters")
-        check_settings(self, ["l2"])
+        check_not_negative(l2=self.l2)
         self.form(0.0)
 
     def form(self, centre: float) -> Form:
@@ -53,7 +53,7 @@ class Conditional:
     joint_iters: Annotated[int, "Further steps that also move the base model's parameters."] = 0
 
     def __post_init__(self) -> None:
-        check_settings(self, ["num_iters", "joint_iters"])
+        check_not_negative(num_iters=self.num_iters, joint_iters=self.joint_iters)
 
 
 class Examples:

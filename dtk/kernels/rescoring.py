@@ -10,6 +10,7 @@ from typing import Annotated
 import numpy as np
 
 from dtk.core.arrays import Array
+from dtk.core.checks import check_not_negative
 from dtk.core.errors import DtkError
 from dtk.core.lattice import Lattice
 from dtk.core.scores import Scores
@@ -26,7 +27,7 @@ from dtk.kernels.tangent import Tangent, check_kinds, flat
 from dtk.models.hmm import Hmm
 from dtk.update.ascent import acoustic_scale
 from dtk.update.lbfgs import Point, maximise
-from dtk.update.trainable import check_settings, side
+from dtk.update.trainable import side
 
 _KIND = "rescorer"
 
@@ -84,7 +85,7 @@ class Prior:
 
     def __post_init__(self) -> None:
         check_kinds(self.parameters, "--parameters", "mvw")
-        check_settings(self, ["l2"])
+        check_not_negative(l2=self.l2)
 
 
 class LatticeObjective:

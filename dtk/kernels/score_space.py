@@ -8,6 +8,7 @@ import numpy as np
 
 from dtk.core.arrays import Array
 from dtk.core.batch import Batch
+from dtk.core.checks import check_range
 from dtk.core.errors import DtkError
 from dtk.criteria.on_classes import normalise
 from dtk.kernels.counts import CountSpace
@@ -42,8 +43,7 @@ class Space:
             raise DtkError(f"--order must be from {orders[0]} to 2 for --space={self.space}")
         check_kinds(self.parameters, "--parameters")
         check_kinds(self.second_parameters, "--second-parameters")
-        if not 0 <= self.length_power <= 1:
-            raise DtkError("--length-power must be from 0 to 1")
+        check_range(0, 1, length_power=self.length_power)
 
 
 class ScoreSpace:

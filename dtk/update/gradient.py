@@ -5,7 +5,6 @@ from typing import Generic
 import numpy as np
 
 from dtk.core.arrays import Array
-from dtk.core.errors import DtkError
 from dtk.core.stats import Stats
 from dtk.families.blocks import in_blocks
 from dtk.update.ebw import Ebw, prior_of
@@ -76,11 +75,6 @@ def gradient_update(model: Model, stats: Stats, settings: Ebw = Ebw(), step: flo
     """One step of generalised probabilistic descent (GPD)."""
     coordinates = Coordinates(model, stats, settings)
     return coordinates.model(step * coordinates.gradient(model, stats))
-
-
-def check_step(step: float) -> None:
-    if not 0 < step < np.inf:
-        raise DtkError("--step-size must be a finite number above 0")
 
 
 def _joined(blocks: list[Array]) -> Array:

@@ -1,9 +1,6 @@
 """What the updates need from a model and its statistics."""
 
-from collections.abc import Iterable
 from typing import Protocol, Self, TypeVar
-
-import numpy as np
 
 from dtk.core.arrays import Array
 from dtk.core.errors import DtkError
@@ -48,11 +45,3 @@ def side(model: Trainable, stats: Stats, name: str) -> Counts:
 def excess_of(sums: Array, eta: Array) -> Array:
     """t - n eta, from the rows (t, n): the gradient in each component's natural parameters."""
     return sums[:, :-1] - sums[:, -1:] * eta
-
-
-def check_settings(settings: object, non_negative: Iterable[str], flags: str = "") -> None:
-    if set(flags) - set("mvwt"):
-        raise DtkError(f"--update-flags={flags} is not a subset of mvwt")
-    for name in non_negative:
-        if not 0 <= (getattr(settings, name) or 0) < np.inf:
-            raise DtkError(f"--{name.replace('_', '-')} must be a finite number, 0 or more")

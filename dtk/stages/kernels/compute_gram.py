@@ -1,10 +1,10 @@
 from collections.abc import Iterator
-from itertools import islice
 from typing import Annotated
 
 import numpy as np
 
 from dtk.core.arrays import Array
+from dtk.core.batch import batched
 from dtk.io.codecs import VECTOR
 from dtk.io.stream import write_matrix
 from dtk.io.tables import write_table
@@ -32,7 +32,7 @@ def compute_gram(
 
     def rows() -> Iterator[tuple[str, Array]]:
         vectors, done = each_vector(rows_rspec, job.shard, columns.shape[1]), 0
-        while part := dict(islice(vectors, _ROWS_AT_ONCE)):
+        for part in map(dict, batched(vectors, _ROWS_AT_ONCE)):
             done += len(part)
             check_room(0 if table else done * len(columns), "without --table, the Gram matrix")
             block = np.array(list(part.values()))

@@ -1,9 +1,9 @@
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 
 from dtk.core.arrays import Array
-from dtk.core.batch import Batch
+from dtk.core.batch import Batch, batched
 from dtk.core.errors import DtkError
 from dtk.io.codecs import FEATURES, VECTOR
 from dtk.io.tables import read_table, write_table
@@ -42,5 +42,5 @@ def compute_score_space(
         return zip(part, whitener(vectors) if whitener else vectors)
 
     sequences = each_utterance(checked, read_table(feats_rspec, FEATURES, job.shard), job)
-    parts = iter(lambda: dict(islice(sequences, space.sequences_at_once)), {})
+    parts = map(dict, batched(sequences, space.sequences_at_once))
     write_table(vectors_wspec, VECTOR, chain.from_iterable(in_order(work, parts, job.num_threads)))

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from dtk.core.errors import DtkError
+from dtk.core.checks import check_not_negative
 from dtk.core.lattice import Lattice
 from dtk.criteria.levenshtein import n_best_list
 from dtk.io.codecs import FEATURES
@@ -28,8 +28,7 @@ def lattice_augment(
 
     dtk lattice-augment exp/mono/final.mdl exp/caug/final.caug ark:lat.ark scp:feats.scp ark:rescored.ark
     """
-    if n_best < 0:
-        raise DtkError("--n-best cannot be negative")
+    check_not_negative(n_best=n_best)
     check_features(model, feats_rspec)
     augmented = Rescorer.read(rescorer, read_hmm(model))
     with lookup_table(feats_rspec, FEATURES) as feats:

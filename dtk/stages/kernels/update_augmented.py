@@ -1,10 +1,10 @@
 from typing import Annotated
 
+from dtk.core.checks import check_positive
 from dtk.io.stats import read_stats
 from dtk.kernels.rescoring import LatticeObjective, Prior, Rescorer
 from dtk.models.files import read_hmm
 from dtk.stages.kernels.acc_augmented import RescorerOption
-from dtk.update.gradient import check_step
 
 
 def update_augmented(
@@ -20,7 +20,7 @@ def update_augmented(
 
     dtk update-augmented --rescorer=1.caug final.mdl 1.stats 2.caug
     """
-    check_step(step_size)
+    check_positive(step_size=step_size)
     start = Rescorer.read(rescorer, read_hmm(model))
     objective = LatticeObjective(start, read_stats(stats, start.fingerprint), prior)
     objective.rescorer(objective.start.vector + step_size * objective.start.gradient).write(rescorer_out)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
+from dtk.core.checks import check_positive
 from dtk.core.errors import DtkError
 from dtk.kernels.svm import svm_module
 from dtk.stages.kernels._vectors import WhiteningOption, all_vectors, check_room, read_whitener
@@ -28,8 +29,7 @@ def classify_svm(
 
         dtk classify-svm --whitening=whitening.stats ark:train.vectors train.labels ark:test.vectors exp/svm
     """
-    if not 0 < cost < math.inf:
-        raise DtkError("--cost must be finite and above 0")
+    check_positive(cost=cost)
     svm, whitener, known = svm_module(), read_whitener(whitening), read_labels(train_labels)
     train_keys, train = all_vectors(train_rspec, whitener)
     if missing := set(train_keys) - known.keys():
