@@ -29,7 +29,7 @@ def dtk():
 
 @pytest.fixture(scope="session")
 def kaldi():
-    """Runs a shell line with Kaldi's binaries, from $KALDI_BIN or the PATH, and returns the finished process."""
+    """Runs a shell line with Kaldi's binaries, from $KALDI_BIN or the PATH, and returns the process."""
     path = os.pathsep.join([os.environ["PATH"], os.environ.get("KALDI_BIN", str(ROOT / ".kaldi/bin"))])
     if not shutil.which("gmm-latgen-faster", path=path):
         pytest.skip("Kaldi is not installed: set KALDI_BIN")

@@ -78,7 +78,7 @@ def decoding_graph(
 
 
 def _with_ties_broken(lang: Lang, lexicon: Graph) -> Graph:
-    """Of equally likely homophones the first wins, not the one that rounding favours: #2, #3... cost a little."""
+    """Make #2, #3... cost a little, so that rounding does not choose among equally likely homophones."""
     costs = np.zeros(max(lexicon.ilabel.max(), *lang.disambig, 0) + 1)
     costs[lang.disambig[2:]] = _TIE_COST * np.arange(1, len(lang.disambig) - 1)
     return replace(lexicon, cost=lexicon.cost + costs[lexicon.ilabel])

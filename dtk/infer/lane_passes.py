@@ -138,13 +138,13 @@ def thin(gammas: Array, lengths: Array, quantum: float, carried: Array) -> None:
 
     What rounding loses is carried to the pdf's next frame, so the sums stay unbiased with far fewer entries.
     """
-    quantum = np.float32(quantum)
+    unit = np.float32(quantum)
     for step in range(len(gammas) - 1, -1, -1):
         for pdf in range(gammas.shape[1]):
             for lane in range(LANES):
                 value = gammas[step, pdf, lane] if step < lengths[lane] else np.float32(0)
-                small = 0 < abs(value) < quantum
+                small = 0 < abs(value) < unit
                 owed = carried[pdf, lane] + value
-                paid = np.rint(owed / quantum) * quantum
+                paid = np.rint(owed / unit) * unit
                 carried[pdf, lane] = owed - paid if small else carried[pdf, lane]
                 gammas[step, pdf, lane] = paid if small else value

@@ -97,7 +97,7 @@ def _score_entries(
     for entry in range(len(frames)):
         block, pdf = frames[entry] // LANES, np.int64(pdfs[entry])
         if slots[block, pdf] == 0:
-            score_pdf(blocks, block, rows, offsets, pdf, computed, used)  # type: ignore[arg-type]
+            score_pdf(blocks, block, rows, offsets, pdf, computed, used)
             used += 1
             slots[block, pdf] = used
         values[entry] = computed[slots[block, pdf] - 1, frames[entry] % LANES]

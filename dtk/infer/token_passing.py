@@ -35,14 +35,14 @@ class ScoreCache(NamedTuple):
     offsets: Array
     serial: Array  # int32 (blocks, pdfs): the count of computations when this one was made
     ring: Array  # (RING, LANES)
-    count: Array  # int32 (1): starts at RING, so that a serial of 0 is stale
+    made: Array  # int32 (1): starts at RING, so that a serial of 0 is stale
 
 
 @kernel
 def fill_cache(cache: ScoreCache, block: int, pdf: int) -> int:
     """Compute a block of scores and return its serial."""
-    serial = cache.count[0] + 1
-    cache.count[0] = cache.serial[block, pdf] = serial
+    serial = cache.made[0] + 1
+    cache.made[0] = cache.serial[block, pdf] = serial
     score_pdf(cache.blocks, block, cache.rows, cache.offsets, pdf, cache.ring, serial % RING)
     return serial
 
@@ -51,9 +51,9 @@ def fill_cache(cache: ScoreCache, block: int, pdf: int) -> int:
 def _nth_cost(costs: Array, n: int, low: float, high: float) -> float:
     """By bisection between two costs, one that at most n tokens are within."""
     for _ in range(12):
-        middle, within = np.float32((low + high) / 2), 0
+        middle, within = (low + high) / 2, 0
         for token in range(len(costs)):
-            within += costs[token] <= middle
+            within += costs[token] <= np.float32(middle)
         low, high = (low, middle) if within > n else (middle, high)
     return low
 
@@ -72,7 +72,7 @@ def advance(
     max_active: int,
     scratch: tuple[Array, ...],
 ) -> int:
-    """Make the steps from `step` on, until the frames end or the tokens may not fit. Returns the next step."""
+    """Make steps from `step` on, until the frames end or the tokens may not fit. Returns the next step."""
     best_at, reached, queued, pending, pending_cost, degrees = (
         scratch  # best_at is INF and queued False between steps
     )
@@ -109,10 +109,10 @@ def advance(
                     pending[np.uint32(size) + k], pending_cost[np.uint32(size) + k] = arc + k, cost
                 for k in range(4, degree):
                     pending[np.uint32(size) + k], pending_cost[np.uint32(size) + k] = arc + k, cost
-                size += degree
+                size += int(degree)
 
             block, lane = np.uint32((step - 1) // LANES), np.uint32((step - 1) % LANES)
-            stale, kept = cache.count[0] - RING, 0
+            stale, kept = cache.made[0] - RING, 0
             for item in range(size):
                 record = arcs[pending[item]]
                 serial = serials[block, record.pdf]

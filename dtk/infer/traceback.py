@@ -83,7 +83,7 @@ def trace_back(
                         if costs[token] > tokens.cutoff[before]:
                             continue
                         serial = cache.serial[block, record.pdf]
-                        if serial <= cache.count[0] - RING:
+                        if serial <= cache.made[0] - RING:
                             serial = fill_cache(cache, block, np.int64(record.pdf))
                         link.score = cache.ring[serial % RING, lane]
                         link.cost -= acoustic_scale * link.score + tokens.shift[step]

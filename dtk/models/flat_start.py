@@ -31,3 +31,16 @@ def flat_start(transitions: Transitions, family: Family, utterances: Sequence[Ar
     pooled = total / sum(map(len, utterances))
     parameters = family.floored(pooled[None], pooled, Ml.variance_floor)
     return Hmm(transitions, Mixtures.single(family, np.repeat(parameters, transitions.num_pdfs, axis=0)))
+
+
+def with_quiet_silence(flat: Hmm, silence_phones: Sequence[int], utterances: Sequence[Array]) -> Hmm:
+    """Fit silence to each utterance's quiet frames, by the first feature, and the rest to its loud ones."""
+    quiet = [feats[:, 0] < np.percentile(feats[:, 0], [5, 95]) @ [0.7, 0.3] for feats in utterances]
+    frames, is_quiet = np.concatenate(utterances), np.concatenate(quiet)
+    if not 1 < is_quiet.sum() < len(frames) - 1:
+        return flat
+    transitions, family = flat.transitions, flat.mixtures.family
+    speech, silence = (flat_start(transitions, family, [frames[part]]) for part in (~is_quiet, is_quiet))
+    parameters = speech.mixtures.parameters.copy()
+    parameters[transitions.pdfs[np.isin(transitions.phones, silence_phones)]] = silence.mixtures.parameters[0]
+    return Hmm(transitions, Mixtures.single(family, parameters))

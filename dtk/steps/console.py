@@ -22,7 +22,9 @@ class Console:
 
     def warn(self, messages: list[str], log: Path) -> None:
         """Every iteration skips the same utterances, so each is shown once in a run, with its first cause."""
-        by_subject = {each.partition(": ")[0] if each.startswith("skipped ") else each: each for each in messages}
+        by_subject = {
+            each.partition(": ")[0] if each.startswith("skipped ") else each: each for each in messages
+        }
         new = [message for subject, message in by_subject.items() if subject not in self._shown]
         self._shown.update(by_subject)
         for message in new[:_MAX_WARNINGS_PER_TASK]:

@@ -37,8 +37,8 @@ _SMALL_VOCABULARY = 500
 class Competitors:
     denominator: Annotated[
         Literal["auto", "phones", "words"],
-        "Every phone sequence, or word lattices; auto is phones if the criterion allows and the text has over "
-        f"{_SMALL_VOCABULARY} different words.",
+        "Every phone sequence, or word lattices; auto is phones if the criterion allows and the text has "
+        f"over {_SMALL_VOCABULARY} different words.",
     ] = "auto"
     lm_order: Annotated[
         int | None, "Order of their n-gram; by default 2 for phones, 1 for many words and 0 for few."
@@ -74,7 +74,7 @@ class Discrimination:
         "bmmi", acoustic_scale=0.08, boost=0.2, silence_weight=0.5
     )
     competitors: Competitors = Competitors(beams=Beams(beam=16.0, max_active=3000))
-    ascent: Ascent = Ascent(num_iters=6, ebw=Ebw(E=1.5, tau=50.0, variance_tau=600.0, update_flags="mv"))
+    ascent: Ascent = Ascent(num_iters=4, ebw=Ebw(E=1.5, tau=50.0, variance_tau=600.0, update_flags="mv"))
     perturb: Annotated[
         bool | None,
         "Train on speed-perturbed copies of the audio too; by default, with the phones denominator.",
@@ -147,7 +147,7 @@ def accumulator(
     if competitors.denominator == "phones":
         if moves_transitions:
             raise DtkError("transitions can be trained only with --denominator=words")
-        # With durations scaled down as in decoding, the sum would favour strings of short phones over silence.
+        # With durations scaled down as in decoding, the sum would favour runs of short phones to silence.
         inputs, scales = (system.lang, system.tree, system.model, start.ali), TransitionScales(1.0, 1.0)
         rivals = run.file(
             bench.name("den.fst"), make_phone_graph, *inputs, order=competitors.lm_order, scales=scales

@@ -47,7 +47,7 @@ def count_frames(feats: str) -> int:
 
 
 class Trainer:
-    """A system in training, with its current features and alignments. Steps may change them between passes."""
+    """A system in training, with its features and alignments, which steps may change between passes."""
 
     def __init__(self, bench: Workbench, system: System, feats: str, ali: str) -> None:
         self.bench, self.system, self.feats, self.ali = bench, system, feats, ali

@@ -38,7 +38,8 @@ class Listener:
         self._bench, self._system, self._graph, self._settings = bench, system, graph, settings
         self.feats = plain = bench.features("feats", system)
         scale = settings.decoding.acoustic_scale
-        model, posteriors = system.alignment_model, dict(posterior_model=str(system.alignment_model))
+        model = system.alignment_model
+        posteriors: dict[str, Any] = {"posterior_model": str(model)}
         for number in range(1, max(settings.adaptation_passes, 1) + 1 if model else 0):
             narrow = {"decoding": Decoding(ADAPTATION_BEAMS, scale), "lattice_beam": ADAPTATION_LATTICE_BEAM}
             lattices = bench.run.table(
@@ -46,7 +47,7 @@ class Listener:
             )
             inputs = f"adapted{number}", system, plain, lattices
             self.feats = bench.adapted(*inputs, input="lattice", acoustic_scale=scale, **posteriors)
-            model, posteriors = system.adapting_model, dict(posterior_feats=self.feats)
+            model, posteriors = system.adapting_model, {"posterior_feats": self.feats}
 
     def lattices(self, name: str, model: Path) -> str:
         options = {"decoding": self._settings.decoding, "lattice_beam": self._settings.lattice_beam}

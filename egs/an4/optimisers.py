@@ -34,7 +34,9 @@ def main() -> None:
     print("optimiser    passes  objective")
     for optimiser in get_args(Optimiser):
         ascent, folder = Ascent(optimiser, given.num_iters, ebw=UNSMOOTHED), given.folder / optimiser
-        settings = Discrimination(CriterionSettings(criterion="mmi"), Competitors("phones"), ascent, perturb=False)
+        settings = Discrimination(
+            CriterionSettings(criterion="mmi"), Competitors("phones"), ascent, perturb=False
+        )
         train_disc(given.data, given.parent, folder, settings=settings, cluster=cluster)
         rows = read_tsv(folder / "iterations.tsv", numbers=("iteration", "objective", "backoffs"))
         passes = sum(1 + row["backoffs"] for row in rows)

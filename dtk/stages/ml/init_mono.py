@@ -11,7 +11,7 @@ from dtk.io.codecs import FEATURES
 from dtk.io.files import extended_name
 from dtk.io.tables import read_table
 from dtk.models.files import write_model
-from dtk.models.flat_start import family_for, flat_start
+from dtk.models.flat_start import family_for, flat_start, with_quiet_silence
 from dtk.stages.feature_settings import record_features
 from dtk.stages.utterances import Job, each_utterance
 
@@ -25,6 +25,7 @@ def init_mono(
     *,
     family: Annotated[FamilyName, "The distribution that states emit from."] = "diag",
     num_symbols: Annotated[int | None, "For multinomial: symbols are below this (default: as seen)."] = None,
+    quiet_silence: Annotated[bool, "Start silence from the frames whose first feature is low."] = False,
 ) -> None:
     """Write a monophone tree and a flat-start model, as FOLDER/tree and FOLDER/0.mdl.
 
@@ -38,6 +39,8 @@ def init_mono(
     chosen = family_for(family, list(sample.values()), num_symbols)
     usable = [sample[key] for key, _ in each_utterance(lambda _, x: chosen.check(x), sample.items(), Job())]
     model = flat_start(Transitions.from_tree(language.topology, tree), chosen, usable)
+    if quiet_silence:
+        model = with_quiet_silence(model, language.silence_phones, usable)
     folder.mkdir(parents=True, exist_ok=True)
     record_features(feats_rspec, folder)
     write_tree(extended_name(folder / "tree"), tree)

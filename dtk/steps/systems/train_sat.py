@@ -37,8 +37,9 @@ def train_sat(
         trainer = Trainer.with_new_tree(bench, system, feats, start.ali, size.num_leaves)
         for number in trainer.passes(size.num_iters, size.num_gauss):
             if number in _FMLLR_ITERS:
-                inputs = f"fmllr{number}", trainer.system, start.plain, trainer.ali
-                trainer.feats = bench.adapted(*inputs, posterior_feats=trainer.feats)
+                trainer.feats = bench.adapted(
+                    f"fmllr{number}", trainer.system, start.plain, trainer.ali, posterior_feats=trainer.feats
+                )
         inputs = trainer.model, trainer.feats, start.plain, trainer.ali
         stats = run.stats(bench.name("plain.stats"), acc_alignment_model, *inputs)
         plain = run.file(

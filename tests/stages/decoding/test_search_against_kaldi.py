@@ -50,7 +50,8 @@ def share_equal(ours, theirs):
 def test_lattices_match_kaldis_in_best_path_oracle_and_size(an4, kaldi):
     latgen("final.mdl", "HCLG.fst", "ark:feats", "ark:ours.lat")
     kaldi(
-        f"gmm-latgen-faster {SEARCH} --lattice-beam=7 --allow-partial final.mdl HCLG.fst ark:feats ark:theirs.lat"
+        f"gmm-latgen-faster {SEARCH} --lattice-beam=7 --allow-partial "
+        "final.mdl HCLG.fst ark:feats ark:theirs.lat"
     )
     oracles = []
     for name in ("ours", "theirs"):
@@ -73,7 +74,8 @@ def test_best_paths_match_kaldis(kaldi):
 
 def test_alignments_match_kaldis_on_its_graphs(kaldi):
     kaldi(
-        "compile-train-graphs tree final.mdl lang/L.fst ark:ids ark:graphs && gmm-align-compiled --beam=10 --retry-beam=40 "
+        "compile-train-graphs tree final.mdl lang/L.fst ark:ids ark:graphs &&"
+        "gmm-align-compiled --beam=10 --retry-beam=40 "
         "--acoustic-scale=0.1 --self-loop-scale=0.1 final.mdl ark:graphs ark:feats ark:theirs.ali"
     )
     align("final.mdl", "ark:graphs", "ark:feats", "ark:ours.ali")

@@ -17,6 +17,8 @@ def trained(tmp_path_factory):
     make_features(folder / "train")
     hold_out(folder / "train", folder / "fit", folder / "held", share=0.25)
     prepare_lang(folder / "lexicon.txt", folder / "lang")
-    train_lm(str(folder / "fit/text"), str(folder / "lm.arpa"), settings=NgramSettings(1), lang=folder / "lang")
+    train_lm(
+        str(folder / "fit/text"), str(folder / "lm.arpa"), settings=NgramSettings(1), lang=folder / "lang"
+    )
     train_mono(folder / "fit", folder / "lang", folder / "mono", num_iters=12)
     return folder

@@ -93,11 +93,13 @@ def test_kaldi_decodes_with_the_tree_model_and_transforms(systems, kaldi, tmp_pa
     stages = "add-deltas ark:- ark:-"
     if name == "sat":
         stages = (
-            f"splice-feats --left-context=2 --right-context=2 ark:- ark:- | transform-feats {system.transform} ark:- ark:- |"
+            f"splice-feats --left-context=2 --right-context=2 ark:- ark:- |"
+            f"transform-feats {system.transform} ark:- ark:- |"
             f"transform-feats --utt2spk=ark:{held}/utt2spk scp:work/adapted2-trans.scp ark:- ark:-"
         )
     kaldi(
-        f"tree-info {system.tree} && compute-cmvn-stats --spk2utt=ark:{held}/spk2utt scp:{held}/feats.scp ark:cmvn &&"
+        f"tree-info {system.tree} &&"
+        f"compute-cmvn-stats --spk2utt=ark:{held}/spk2utt scp:{held}/feats.scp ark:cmvn &&"
         f"apply-cmvn --utt2spk=ark:{held}/utt2spk ark:cmvn scp:{held}/feats.scp ark:- | {stages} |"
         f"gmm-decode-faster --beam=20 --acoustic-scale=0.1 {system.model} {graph} ark:- ark,t:theirs",
         cwd=tmp_path,
