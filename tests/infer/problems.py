@@ -24,7 +24,7 @@ def exact_table(scores):
 
 
 def random_graph(rng, states=4, epsilons=3):
-    """Every state has a self-loop and one or two other arcs. Epsilons go forwards. Some costs are negative."""
+    """Each state has a self-loop and other arcs. Epsilons go forwards. Some costs are negative."""
     source = np.concatenate([np.arange(states), np.arange(states), rng.integers(states, size=2)])
     dest = np.concatenate([np.arange(states), np.roll(np.arange(states), -1), rng.integers(states, size=2)])
     labels = rng.integers(1, NUM_IDS + 1, len(source))
