@@ -83,7 +83,8 @@ def _between_closed_states(states: Array, arcs: Array, reversed_frames: Array, w
     number = np.empty(len(states), np.int32)
     number[closed] = np.arange(len(closed))
     heads = np.flatnonzero(arcs["label"])
-    heads = heads[np.argsort(number[arcs["source"][heads]], kind="stable")]
+    # In the order of their words, as Kaldi's are, so that ties between homophones fall the same way.
+    heads = heads[np.lexsort((arcs["label"][heads], number[arcs["source"][heads]]))]
     tails = states["arc"][arcs["dest"][heads]]
     pairs, times = np.stack([heads, tails], 1).ravel(), states["time"]
     lengths = times[arcs["dest"][pairs]] - times[arcs["source"][pairs]]

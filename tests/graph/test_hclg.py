@@ -17,7 +17,8 @@ def build(system, grammar, scales=TransitionScales()):
 
 @pytest.mark.parametrize("positions", [True, False])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_hclg_is_the_union_of_its_sentences_training_graphs(shape, positions):
+def test_hclg_is_the_union_of_its_sentences_training_graphs(shape, positions, monkeypatch):
+    monkeypatch.setattr("dtk.graph.hclg._TIE_COST", 0.0)
     system = tiny_system(shape, num_nonsil_states=2, num_sil_states=3, position_dependent_phones=positions)
     backoff = system.lang.words["#0"]
     arcs = [
@@ -48,3 +49,11 @@ def test_hclg_is_the_union_of_its_sentences_training_graphs(shape, positions):
 def test_a_bad_grammar_is_named(arcs, message):
     with pytest.raises(DtkError, match=message):
         build(tiny_system(), Graph.from_arcs(*zip(*arcs), final=[np.inf, 0]))
+
+
+def test_of_equally_likely_homophones_the_first_wins():
+    system = tiny_system(entries=[Entry("o", ("a",)), Entry("oh", ("a",))], num_nonsil_states=1, sil_prob=0.0)
+    first, second = system.lang.words["o"], system.lang.words["oh"]
+    grammar = Graph.from_arcs([0, 0], [1, 1], [second, first], [second, first], [0, 0], [np.inf, 0])
+    chances = {words: chance for (_, words), chance in paths(build(system, grammar), 1).items()}
+    assert 0.98 < chances[second,] / chances[first,] < 0.995
