@@ -5,6 +5,7 @@ import pytest
 
 from dtk.core.errors import DtkError
 from dtk.core.graph import Graph
+from dtk.graph.dictionary import Entry
 from dtk.graph.hclg import TransitionScales, decoding_graph
 from dtk.graph.lexicon import lexicon_graph
 from tests.graph.systems import SHAPES, paths, tiny_system
