@@ -56,14 +56,7 @@ def one_at_a_time(work: Work) -> BatchWork:
 
 def accumulate_stats(model: Model, work: Work, feats_rspec: str, stats_out: str, job: Job) -> None:
     """Write the statistics of the job's utterances. `work` may raise UnusableUtterance."""
-    accumulate_batches(model, one_at_a_time(work), feats_rspec, stats_out, job)
-
-
-def accumulate_batches(
-    model: Model, work: BatchWork, feats_rspec: str, stats_out: str, job: Job, frames: int = BATCH_FRAMES
-) -> None:
-    """The same for work that takes about `frames` frames at once."""
-    stats = gather_stats(model, work, read_table(feats_rspec, FEATURES, job.shard), job, frames)
+    stats = gather_stats(model, one_at_a_time(work), read_table(feats_rspec, FEATURES, job.shard), job)
     log_objective(stats)
     write_stats(stats_out, stats, job.shard, feats_rspec)
 
