@@ -25,15 +25,22 @@ _KALDI = "kaldi=5.5.1172=cpu*"
 @click.option("--only", default="", help="Only the cases whose names match this regular expression.")
 @click.option("--utterances", type=click.IntRange(2), help="Try each case once, unpinned, on so few.")
 @click.option("--kaldi/--no-kaldi", default=True, help="Whether to run Kaldi too.")
+@click.option("--keep-kaldi", is_flag=True, help="Keep Kaldi's runs, and reuse those that were kept before.")
 @click.option("--work", type=click.Path(path_type=Path, resolve_path=True), default=ROOT / "build/bench")
 def main(
-    groups: tuple[str, ...], corpus: str | None, only: str, utterances: int | None, kaldi: bool, work: Path
+    groups: tuple[str, ...],
+    corpus: str | None,
+    only: str,
+    utterances: int | None,
+    kaldi: bool,
+    keep_kaldi: bool,
+    work: Path,
 ) -> None:
     variables, failures = _variables(kaldi), 0
     corpora = [each for each in REAL if corpus in (None, each.corpus)] if variables["shared"] else [SYNTHETIC]
     work.mkdir(parents=True, exist_ok=True)
     for group in groups or ["headline"]:
-        sessions = {each.corpus: Session(each, work, variables, utterances) for each in corpora}
+        sessions = {each.corpus: Session(each, work, variables, utterances, keep_kaldi) for each in corpora}
         cases, results = [case for case in GROUPS[group] if re.search(only, case.name)], []
         print(f"\n### {group}\n\n{MARKDOWN_HEAD}", flush=True)
         for case, (name, session) in product(cases, sessions.items()):

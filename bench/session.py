@@ -1,5 +1,7 @@
 """Runs cases on one corpus."""
 
+import hashlib
+import json
 import shutil
 from pathlib import Path
 
@@ -10,9 +12,14 @@ from bench.report import Result
 
 
 class Session:
-    """A line that several cases share is timed once. `limit` cuts the corpus down, to try the cases."""
+    """A line that several cases share is timed once. `limit` cuts the corpus down, to try the cases.
 
-    def __init__(self, corpus: Corpus, work: Path, variables: dict[str, str], limit: int | None) -> None:
+    With `keep_kaldi`, Kaldi's lines are timed once for all such sessions in a folder.
+    """
+
+    def __init__(
+        self, corpus: Corpus, work: Path, variables: dict[str, str], limit: int | None, keep_kaldi: bool
+    ) -> None:
         folder = work / (f"{corpus.corpus}-{limit}" if limit else corpus.corpus)
         if limit:
             corpus = Corpus(corpus.corpus, min(corpus.few, limit), min(corpus.some, limit), 150, 400)
@@ -21,7 +28,7 @@ class Session:
         self._inputs = Inputs(self._shell, real=bool(variables["shared"]))
         self._corpus, self._once, self._has_kaldi = corpus.corpus, bool(limit), bool(variables["kaldi"])
         self._timed: dict[tuple[str, int], tuple[Path, Usage]] = {}
-        self._runs = 0
+        self._keep_kaldi = keep_kaldi
 
     def result(self, case: Case) -> Result:
         """Raises Failure."""
@@ -30,7 +37,8 @@ class Session:
             lines["peer"] = case.peer
         usages, variables = [], {}
         for side, line in lines.items():
-            out, usage = self._time(line, case.cores)
+            kept = self._keep_kaldi and side == "peer" and case.versus == "Kaldi"
+            out, usage = (self._kept if kept else self._time)(line, case.cores)
             usages.append(usage)
             variables |= {side: out, f"{side}_cpu": usage.cpu, f"{side}_peak": usage.peak}
         result = Result(case, self._corpus, *usages)
@@ -51,8 +59,20 @@ class Session:
 
     def _time(self, line: str, cores: int) -> tuple[Path, Usage]:
         if (line, cores) not in self._timed:
-            self._inputs.provide(line)
-            self._runs += 1
-            out = Path("runs", str(self._runs))
-            self._timed[line, cores] = out, self._shell.time(line, out, cores, self._once)
+            out = _place("runs", line, cores)
+            self._timed[line, cores] = out, self._run(line, out, cores)
         return self._timed[line, cores]
+
+    def _kept(self, line: str, cores: int) -> tuple[Path, Usage]:
+        out = _place("kept", line, cores)
+        if not (record := self._shell.folder / out.with_suffix(".json")).exists():
+            record.write_text(json.dumps(self._run(line, out, cores)))
+        return out, Usage(*json.loads(record.read_text()))
+
+    def _run(self, line: str, out: Path, cores: int) -> Usage:
+        self._inputs.provide(line)
+        return self._shell.time(line, out, cores, self._once)
+
+
+def _place(folder: str, line: str, cores: int) -> Path:
+    return Path(folder, hashlib.sha256(f"{cores} {line}".encode()).hexdigest()[:8])
