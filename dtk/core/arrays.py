@@ -1,5 +1,6 @@
 """Names for array types, and the one layout in which kernels take them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,14 @@ def pack_fields(record: object, **dtypes: DTypeLike) -> None:
 def offsets_of(lengths: ArrayLike) -> Array:
     """Where each of some consecutive runs starts, and where the last one ends."""
     return np.concatenate(([0], np.cumsum(lengths))).astype(np.int32)
+
+
+def joined(parts: Sequence[Array], strides: ArrayLike | None = None) -> Array:
+    """The parts end to end. Given strides, each part's values grow by the strides of those before it."""
+    whole = np.concatenate(parts)
+    if strides is not None:
+        whole += offsets_of(strides)[:-1].repeat([len(part) for part in parts])
+    return whole
 
 
 def spans(starts: Array, lengths: Array) -> Array:

@@ -1,11 +1,12 @@
 """Weighted transducers as flat arc arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dtk.core.arrays import Array, offsets_of, pack_fields
+from dtk.core.arrays import Array, joined, offsets_of, pack_fields
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,16 @@ class Graph:
         dest, ilabel, olabel, cost = (np.asarray(column)[order] for column in (dest, ilabel, olabel, cost))
         offsets = offsets_of(np.bincount(source, minlength=len(final)))
         return cls(start, offsets, dest, ilabel, olabel, cost, final)
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence["Graph"]) -> tuple["Graph", Array]:
+        """One graph of the parts' states, and the start of each part in it."""
+        sizes, arcs = [part.num_states for part in parts], [part.num_arcs for part in parts]
+        offsets = np.append(joined([part.offsets[:-1] for part in parts], arcs), sum(arcs))
+        dest = joined([part.dest for part in parts], sizes)
+        rest = map(joined, zip(*((part.ilabel, part.olabel, part.cost, part.final) for part in parts)))
+        starts = offsets_of(sizes)[:-1] + [part.start for part in parts]
+        return cls(parts[0].start, offsets, dest, *rest), starts
 
     @property
     def num_states(self) -> int:

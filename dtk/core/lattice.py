@@ -1,11 +1,12 @@
 """Acyclic graphs of hypotheses."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dtk.core.arrays import Array, pack_fields, spans
+from dtk.core.arrays import Array, joined, pack_fields, spans
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,21 @@ class Lattice:
         transitions = np.asarray(alignment)
         ends, zero = np.array([0, len(transitions)]), np.zeros(1)
         return cls(ends, zero, np.ones(1), zero, zero, zero.copy(), ends, transitions)
+
+    @classmethod
+    def in_series(cls, parts: Sequence["Lattice"]) -> "Lattice":
+        """Each part ends where the next begins. Totals then multiply, and arcs keep their posteriors."""
+        frames, nodes, ids = zip(*((p.num_frames, p.num_nodes - 1, len(p.transitions)) for p in parts))
+        return cls(
+            np.append(joined([part.times[:-1] for part in parts], frames), sum(frames)),
+            joined([part.source for part in parts], nodes),
+            joined([part.dest for part in parts], nodes),
+            joined([part.word for part in parts]),
+            joined([part.graph_cost for part in parts]),
+            joined([part.acoustic_cost for part in parts]),
+            np.append(joined([part.offsets[:-1] for part in parts], ids), sum(ids)),
+            joined([part.transitions for part in parts]),
+        )
 
     @property
     def num_nodes(self) -> int:

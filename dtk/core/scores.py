@@ -35,6 +35,9 @@ class Scores:
         frames, width = table.shape
         return cls(table, np.zeros((0, width)), np.zeros(width + 1), np.asarray(pdfs), np.zeros(frames))
 
+    def at(self, frames: slice | Array) -> "Scores":
+        return Scores(self.frames[frames], self.rows, self.offsets, self.pdfs, self.base[frames])
+
     @property
     def num_frames(self) -> int:
         return len(self.frames)

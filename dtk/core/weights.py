@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dtk.core.arrays import Array, pack_fields
+from dtk.core.arrays import Array, joined, pack_fields
 from dtk.core.lattice import Lattice
 
 
@@ -35,12 +35,8 @@ class Weights:
     @classmethod
     def joined(cls, parts: Sequence["Weights"], lengths: Sequence[int] | None = None) -> "Weights":
         """The sum of the parts or, given their utterances' lengths, the parts end to end in time."""
-        starts = np.zeros(len(parts), int) if lengths is None else np.cumsum(lengths) - lengths
-        return cls(
-            np.concatenate([part.frame + start for part, start in zip(parts, starts.tolist())]),
-            np.concatenate([part.transition for part in parts]),
-            np.concatenate([part.value for part in parts]),
-        )
+        frames, transitions, values = zip(*((part.frame, part.transition, part.value) for part in parts))
+        return cls(joined(frames, lengths), joined(transitions), joined(values))
 
     def scaled(self, factor: float | Array) -> "Weights":
         return Weights(self.frame, self.transition, self.value * factor)

@@ -1,12 +1,13 @@
 """An utterance's reference and its competitors, in one lattice."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from dtk.core.arrays import Array
+from dtk.core.arrays import Array, joined
 from dtk.core.lattice import Lattice
 from dtk.core.weights import Weights
 from dtk.criteria.labels import Labels
@@ -27,13 +28,31 @@ class PathSum(NamedTuple):
 class Contest:
     """What a criterion sees. The numerator's paths are some of the denominator's, with the same scores."""
 
-    lattice: Lattice  # scored by the current model; it holds the reference
+    lattice: Lattice  # it holds the reference
     unfolding: Unfolding
-    added: bool  # the lattice lacked the reference, which is now its first arc and has no words
+    added: int  # how many lattices lacked the reference, which is now their first arc and has no words
     kept_frames: Array | None  # bool; the scores of the others are ignored
     alignment: Array  # the reference's transition ids, against which accuracy is measured
     labels: Labels
     settings: CriterionSettings
+
+    @classmethod
+    def in_series(cls, parts: Sequence["Contest"]) -> "Contest":
+        """Utterances end to end, whose log totals and expected accuracies are the sums of their own."""
+        lattices, kept = [part.lattice for part in parts], None
+        if any(part.kept_frames is not None for part in parts):
+            kept = joined(
+                [part.alignment > 0 if part.kept_frames is None else part.kept_frames for part in parts]
+            )
+        return cls(
+            Lattice.in_series(lattices),
+            Unfolding.in_series([part.unfolding for part in parts], lattices),
+            sum(part.added for part in parts),
+            kept,
+            joined([part.alignment for part in parts]),
+            parts[0].labels,
+            parts[0].settings,
+        )
 
     @cached_property
     def numerator(self) -> PathSum:
@@ -42,7 +61,7 @@ class Contest:
 
     @property
     def competitors(self) -> PathSum:
-        """The paths that do not."""
+        """The paths that do not, in a contest of one utterance."""
         return self._without(self.unfolding.ends_right)
 
     def denominator(self, boosts: Array | float = 0.0) -> PathSum:
@@ -73,8 +92,8 @@ class Contest:
         return arc_sums(self.lattice, matches)
 
     def _without(self, last_arcs: Array) -> PathSum:
-        skeleton, origin = self.unfolding.skeleton, self.unfolding.origin
-        sums = forward_backward(skeleton, np.where(last_arcs, np.inf, self._costs[origin]))
+        origin = self.unfolding.origin
+        sums = forward_backward(self.unfolding, np.where(last_arcs, np.inf, self._costs[origin]))
         return PathSum(sums.log_total, np.bincount(origin, sums.arcs, self.lattice.num_arcs))
 
     def _spread(self, arc_values: Array) -> Weights:

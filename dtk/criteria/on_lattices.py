@@ -27,13 +27,14 @@ from dtk.criteria.settings import CriterionSettings
 from dtk.criteria.sides import sides_of
 from dtk.criteria.smbr import smbr
 from dtk.infer.forward_backward import best_costs
-from dtk.infer.scorer import check_entries
+from dtk.infer.scorer import check_transitions
 from dtk.lattice.paths import NO_PATH
 
 CRITERIA: dict[str, Callable[[Contest], Outcome]] = {
     each.__name__: each for each in (mmi, bmmi, mce, sentence, mwe, mpe, mpfe, smbr)
 }
 N_BEST_CRITERIA = CRITERIA | {"mwe": exact_mwe, "mpe": exact_mpe}
+_ADDITIVE = mmi, bmmi, mpfe, smbr  # These give contests in series the sum of their objectives.
 
 
 class LatticeCriterion:
@@ -44,6 +45,7 @@ class LatticeCriterion:
     ) -> None:
         self.labels, self.settings = labels, settings
         self._criterion = (N_BEST_CRITERIA if settings.n_best else CRITERIA)[settings.criterion]
+        self.is_additive = self._criterion in _ADDITIVE
         self._cost_changes = None
         if lattice_log_probs is not None and np.any(lattice_log_probs != labels.transitions.log_probs):
             self._cost_changes = lattice_log_probs - labels.transitions.log_probs
@@ -52,9 +54,13 @@ class LatticeCriterion:
         self, scores: Scores, reference: Reference, lattice: Lattice
     ) -> tuple[dict[str, Weights], dict[str, float]]:
         """One utterance's weights for each side of the statistics, and its totals."""
-        contest = self.contest(scores, reference, lattice)
+        return self.weigh_contest(scores, self.contest(reference, lattice, scores.num_frames))
+
+    def weigh_contest(self, scores: Scores, stored: Contest) -> tuple[dict[str, Weights], dict[str, float]]:
+        """If the criterion `is_additive`, the contest may be several in series."""
+        ml, kept = Weights.from_alignment(stored.alignment), stored.kept_frames
+        contest = replace(stored, lattice=self._rescored(stored.lattice, scores, kept))
         outcome = self._criterion(contest)
-        ml, kept = Weights.from_alignment(reference.alignment), contest.kept_frames
         return sides_of(outcome, ml, lambda: mmi(contest), self.labels, self.settings, kept), {
             "objective": outcome.objective,
             "lm_slope": outcome.lm_slope,
@@ -63,28 +69,29 @@ class LatticeCriterion:
             "dropped_frames": 0 if kept is None else int(np.count_nonzero(~kept)),
         }
 
-    def contest(self, scores: Scores, reference: Reference, lattice: Lattice) -> Contest:
+    def contest(self, reference: Reference, lattice: Lattice, num_frames: int) -> Contest:
         """Which paths compete, and which are right, depends on the stored lattice and not on the model."""
         settings, spelling, (alignment, words, _) = self.settings, self.labels.spelling, reference
         if not lattice.num_arcs:
             raise UnusableUtterance(NO_PATH)
-        if lattice.num_frames != scores.num_frames:
+        if lattice.num_frames != num_frames:
             raise UnusableUtterance(
-                f"its lattice has {lattice.num_frames} frames, but its features {scores.num_frames}"
+                f"its lattice has {lattice.num_frames} frames, but its features {num_frames}"
             )
-        check_entries(scores, lattice.times[:1], lattice.transitions)
+        check_transitions(self.labels.pdfs, lattice.transitions)
         if settings.n_best:
             costs = lattice.costs(settings.acoustic_scale, settings.lm_scale)
             lattice = n_best_list(lattice, costs, settings.n_best)
         if words is None:
-            unfolding = unfold(lattice, lattice.offsets, spelling[lattice.transitions], spelling[alignment])
+            unfolding = unfold(
+                lattice, lattice.offsets, spelling.take(lattice.transitions), spelling.take(alignment)
+            )
         else:
             unfolding = unfold(lattice, np.arange(lattice.num_arcs + 1), lattice.word, words)
         if added := not unfolding.ends_right.any():
             lattice = _with_reference(lattice, alignment)
             unfolding = first_arc_only(lattice)
         kept = self._shared_frames(lattice, alignment) if added and settings.drop_frames else None
-        lattice = self._rescored(lattice, scores, kept)
         return Contest(lattice, unfolding, added, kept, alignment, self.labels, settings)
 
     def _rescored(self, lattice: Lattice, scores: Scores, kept: Array | None) -> Lattice:

@@ -1,45 +1,48 @@
 """Tells the paths of a lattice that spell the reference from those that do not."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from dtk.core.arrays import Array, packed
+from dtk.core.arrays import Array, joined, packed
 from dtk.core.jit import kernel
 from dtk.core.lattice import Lattice
 
 
-@dataclass(frozen=True, eq=False)
-class Unfolding:
+class Unfolding(NamedTuple):
     """A lattice's paths, with each node split by how much of the reference has been spelt on the way to it.
 
     A path's last arc therefore says whether it is right, and neither total comes from a subtraction.
     """
 
-    skeleton: Lattice  # only its nodes and arcs mean anything
-    origin: Array  # (skeleton arcs): the arc of the lattice that each one copies
-    ends_right: Array  # bool (skeleton arcs)
+    num_nodes: int
+    source: Array
+    dest: Array
+    origin: Array  # the arc of the lattice that each arc copies
+    ends_right: Array  # bool
+    ends_wrong: Array  # bool
 
-    @property
-    def ends_wrong(self) -> Array:
-        return (self.skeleton.dest == self.skeleton.num_nodes - 1) & ~self.ends_right
+    @classmethod
+    def in_series(cls, parts: Sequence["Unfolding"], lattices: Sequence[Lattice]) -> "Unfolding":
+        """What goes with `Lattice.in_series(lattices)`."""
+        sizes, source, dest, origin, right, wrong = zip(*parts)
+        nodes, arcs = [size - 1 for size in sizes], [lattice.num_arcs for lattice in lattices]
+        columns = joined(source, nodes), joined(dest, nodes), joined(origin, arcs)
+        return cls(sum(nodes) + 1, *columns, joined(right), joined(wrong))
 
 
 def unfold(lattice: Lattice, offsets: Array, symbols: Array, reference: Array) -> Unfolding:
     """Arc a spells `symbols[offsets[a]:offsets[a + 1]]`; zeros spell nothing, there or in the reference."""
     spelling = (packed(each, np.int32) for each in (offsets, symbols, reference[reference != 0]))
-    source, dest, origin, ends_right, nodes = _unfold(
-        lattice.source, lattice.dest, lattice.num_nodes, *spelling
-    )
-    blank, costs = np.zeros(len(dest) + 1, np.int32), np.zeros(len(dest))
-    skeleton = Lattice(np.zeros(nodes, np.int32), source, dest, blank[1:], costs, costs, blank, blank[:0])
-    return Unfolding(skeleton, origin, ends_right)
+    return Unfolding(*_unfold(lattice.source, lattice.dest, lattice.num_nodes, *spelling))
 
 
 def first_arc_only(lattice: Lattice) -> Unfolding:
     """For a lattice whose first arc is the whole reference, and its only right path."""
-    origin = np.arange(lattice.num_arcs)
-    return Unfolding(lattice, origin, origin == 0)
+    origin, nodes = np.arange(lattice.num_arcs, dtype=np.int32), lattice.num_nodes
+    right = origin == 0
+    return Unfolding(nodes, lattice.source, lattice.dest, origin, right, (lattice.dest == nodes - 1) & ~right)
 
 
 @kernel
@@ -56,7 +59,7 @@ def _advance(position: int, symbols: Array, begin: int, end: int, reference: Arr
 @kernel
 def _unfold(
     source: Array, dest: Array, nodes: int, offsets: Array, symbols: Array, reference: Array
-) -> tuple[Array, Array, Array, Array, int]:
+) -> tuple[int, Array, Array, Array, Array, Array]:
     # A node gets one copy for each position from low to high - 1, and a last one for paths that strayed.
     low, high = np.zeros(nodes, np.int64), np.zeros(nodes, np.int64)
     high[0] = 1
@@ -74,7 +77,7 @@ def _unfold(
         first[node + 1] = first[node] + high[node] - low[node] + 1
 
     arcs = np.zeros((3, capacity), np.int32)
-    ends_right = np.zeros(capacity, np.bool_)
+    ends = np.zeros((2, capacity), np.bool_)
     reached = np.zeros(first[-1] + 1, np.bool_)
     reached[0] = True
     count = end = 0
@@ -91,10 +94,10 @@ def _unfold(
                 after = _advance(position, symbols, offsets[arc], offsets[arc + 1], reference)
                 if there == nodes - 1:
                     target = first[there]
-                    ends_right[count] = after == len(reference)
+                    ends[int(after != len(reference)), count] = True
                 else:
                     target = first[there] + after - low[there] if after >= 0 else first[there + 1] - 1
                 reached[target] = True
                 arcs[0, count], arcs[1, count], arcs[2, count] = copy, target, arc
                 count += 1
-    return arcs[0, :count], arcs[1, :count], arcs[2, :count], ends_right[:count], first[-1] + 1
+    return first[-1] + 1, arcs[0, :count], arcs[1, :count], arcs[2, :count], ends[0, :count], ends[1, :count]

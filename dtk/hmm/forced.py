@@ -1,9 +1,12 @@
 """Searching a transcript's graph: the Viterbi alignment, and Baum-Welch's posteriors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
-from dtk.core.arrays import Array
+import numpy as np
+
+from dtk.core.arrays import Array, offsets_of
 from dtk.core.checks import check_positive, check_range
 from dtk.core.errors import UnusableUtterance
 from dtk.core.graph import Graph
@@ -13,7 +16,7 @@ from dtk.core.weights import Weights
 from dtk.hmm.alignment import check_fits, shortest_path
 from dtk.hmm.transitions import Transitions
 from dtk.infer.forward_backward import forward_backward
-from dtk.infer.search import Beams, NoPath, search
+from dtk.infer.search import Beams, NoPath, search_each
 from dtk.infer.search_graph import SearchGraph
 
 _MIN_ACTIVE, _MAX_ACTIVE = 20, 2**30
@@ -44,28 +47,54 @@ class Aligner:
         self.forcing = forcing
         self._costs = transitions.costs(forcing.transition_scale, forcing.self_loop_scale)
 
+    def lattices(
+        self, graphs: Sequence[Graph], scores: Scores, lengths: Array, lattice_beam: float = 0.0
+    ) -> list[Lattice | UnusableUtterance]:
+        """What `lattice` returns or raises for each of some utterances that are scored end to end."""
+        found: list[Lattice | UnusableUtterance] = [UnusableUtterance("its graph is empty")] * len(graphs)
+        waiting, forcing = [index for index, graph in enumerate(graphs) if graph.start >= 0], self.forcing
+        for beam in [forcing.beam] + [forcing.retry_beam] * (forcing.retry_beam > forcing.beam):
+            if not waiting:
+                break
+            graph, starts = Graph.side_by_side([graphs[index] for index in waiting])
+            tasks = np.column_stack((starts, offsets_of(lengths)[waiting], lengths[waiting]))
+            searched, beams = (
+                SearchGraph(graph, scores.pdfs, self._costs),
+                Beams(beam, _MAX_ACTIVE, _MIN_ACTIVE),
+            )
+            results = search_each(searched, scores, tasks, beams, forcing.acoustic_scale, lattice_beam)
+            for index, result in zip(waiting, results):
+                found[index] = result
+            waiting = [index for index in waiting if isinstance(found[index], NoPath)]
+        for index in waiting:
+            found[index] = _why_unaligned(graphs[index], lengths[index], beam)
+        return found
+
     def lattice(self, graph: Graph, scores: Scores, lattice_beam: float = 0.0) -> Lattice:
         """The paths within `lattice_beam` of the best, frame by frame."""
-        if graph.start < 0:
-            raise UnusableUtterance("its graph is empty")
-        searched, forcing = SearchGraph(graph, scores.pdfs, self._costs), self.forcing
-        for beam in [forcing.beam] + [forcing.retry_beam] * (forcing.retry_beam > forcing.beam):
-            try:
-                beams = Beams(beam, _MAX_ACTIVE, _MIN_ACTIVE)
-                return search(searched, scores, beams, forcing.acoustic_scale, lattice_beam)
-            except NoPath:
-                pass
-        check_fits(graph, shortest_path(graph), scores.num_frames)
-        raise UnusableUtterance(f"no alignment within a beam of {beam:g}; the transcript may be wrong")
+        [found] = self.lattices([graph], scores, np.array([scores.num_frames]), lattice_beam)
+        if isinstance(found, UnusableUtterance):
+            raise found
+        return found
 
     def alignment(self, graph: Graph, scores: Scores) -> Array:
         return self.lattice(graph, scores).transitions
 
     def posteriors(self, graph: Graph, scores: Scores, lattice_beam: float) -> tuple[float, Weights]:
+        return self.posteriors_in(self.lattice(graph, scores, lattice_beam))
+
+    def posteriors_in(self, lattice: Lattice) -> tuple[float, Weights]:
         """The log of the paths' total scaled likelihood, and each transition's posterior at each frame."""
-        lattice = self.lattice(graph, scores, lattice_beam)
         found = forward_backward(lattice, lattice.costs(self.forcing.acoustic_scale))
         emits = lattice.lengths > 0
         return found.log_total, Weights(
             lattice.times[lattice.source[emits]], lattice.transitions, found.arcs[emits]
         )
+
+
+def _why_unaligned(graph: Graph, num_frames: int, beam: float) -> UnusableUtterance:
+    try:
+        check_fits(graph, shortest_path(graph), num_frames)
+    except UnusableUtterance as cause:
+        return cause
+    return UnusableUtterance(f"no alignment within a beam of {beam:g}; the transcript may be wrong")

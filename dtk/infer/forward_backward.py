@@ -2,12 +2,26 @@
 
 import math
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from dtk.core.arrays import Array, packed
 from dtk.core.jit import kernel
 from dtk.core.lattice import Lattice
+
+
+class Skeleton(Protocol):
+    """The nodes and arcs of a lattice."""
+
+    @property
+    def num_nodes(self) -> int: ...
+
+    @property
+    def source(self) -> Array: ...
+
+    @property
+    def dest(self) -> Array: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,14 +32,14 @@ class Posteriors:
     accuracy_gradient: Array  # of the expected accuracy, in each arc's log weight
 
 
-def forward_backward(lattice: Lattice, costs: Array, accuracy: Array | None = None) -> Posteriors:
+def forward_backward(lattice: Skeleton, costs: Array, accuracy: Array | None = None) -> Posteriors:
     """Posteriors under the given arc costs, of which inf switches an arc off.
 
     A path's accuracy is the sum of `accuracy` over its arcs.
     """
-    accuracy = np.zeros(lattice.num_arcs) if accuracy is None else packed(accuracy, np.float64)
+    accuracy = np.zeros(len(costs)) if accuracy is None else packed(accuracy, np.float64)
     costs = packed(costs, np.float64)
-    assert len(costs) == len(accuracy) == lattice.num_arcs
+    assert len(costs) == len(accuracy) == len(lattice.dest)
     beta, arcs, ahead = backward(lattice.num_nodes, lattice.source, lattice.dest, costs, accuracy)
     mass = np.zeros(lattice.num_nodes)
     mass[0] = 1.0

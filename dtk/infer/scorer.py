@@ -74,8 +74,12 @@ def check_entries(scores: Scores, frames: Array, transitions: Array) -> None:
         raise UnusableUtterance(
             f"frame {frames.max() + 1} is used, but the features have {scores.num_frames}"
         )
-    if len(frames) and not 0 < transitions.min() <= transitions.max() < len(scores.pdfs):
-        raise UnusableUtterance(f"its transition ids are not all the model's 1 to {len(scores.pdfs) - 1}")
+    check_transitions(scores.pdfs, transitions)
+
+
+def check_transitions(pdfs: Array, transitions: Array) -> None:
+    if len(transitions) and not 0 < transitions.min() <= transitions.max() < len(pdfs):
+        raise UnusableUtterance(f"its transition ids are not all the model's 1 to {len(pdfs) - 1}")
 
 
 def score_entries(scores: Scores, frames: Array, transitions: Array) -> Array:

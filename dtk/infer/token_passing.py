@@ -25,6 +25,14 @@ class Tokens(NamedTuple):
     starts: Array  # int64 (frames + 2): step t owns starts[t]:starts[t + 1]
     shift: Array  # float32 (frames + 1): what was taken off the step's costs
     cutoff: Array  # float32 (frames + 1): tokens that cost more did not consume another frame
+    first: int  # the frame of the scores that step 1 consumes
+
+
+class Pruning(NamedTuple):
+    acoustic_scale: float
+    beam: float
+    min_active: int
+    max_active: int
 
 
 class ScoreCache(NamedTuple):
@@ -60,22 +68,19 @@ def _nth_cost(costs: Array, n: int, low: float, high: float) -> float:
 
 @kernel
 def advance(
-    bounds: Array,
-    arcs: Array,
+    leaving: tuple[Array, Array],
     start: int,
     cache: ScoreCache,
     tokens: Tokens,
     step: int,
-    acoustic_scale: float,
-    beam: float,
-    min_active: int,
-    max_active: int,
-    scratch: tuple[Array, ...],
+    pruning: Pruning,
+    by_state: tuple[Array, Array, Array],
+    by_arc: tuple[Array, Array, Array],
 ) -> int:
     """Make steps from `step` on, until the frames end or the tokens may not fit. Returns the next step."""
-    best_at, reached, queued, pending, pending_cost, degrees = (
-        scratch  # best_at is INF and queued False between steps
-    )
+    (bounds, arcs), (acoustic_scale, beam, min_active, max_active) = leaving, pruning
+    best_at, reached, queued = by_state  # Between steps, best_at is INF and queued False.
+    pending, pending_cost, degrees = by_arc
     states, costs, starts = tokens.state, tokens.cost, tokens.starts
     serials, ring, scale = cache.serial, cache.ring, np.float32(acoustic_scale)
     while step < len(tokens.cutoff) and starts[step] + len(reached) < len(states):
@@ -111,7 +116,8 @@ def advance(
                     pending[np.uint32(size) + k], pending_cost[np.uint32(size) + k] = arc + k, cost
                 size += int(degree)
 
-            block, lane = np.uint32((step - 1) // LANES), np.uint32((step - 1) % LANES)
+            frame = tokens.first + step - 1
+            block, lane = np.uint32(frame // LANES), np.uint32(frame % LANES)
             stale, kept = cache.made[0] - RING, 0
             for item in range(size):
                 record = arcs[pending[item]]

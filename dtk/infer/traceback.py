@@ -15,8 +15,7 @@ LINK = np.dtype([("source", "i4"), ("dest", "i4"), ("arc", "i4"), ("score", "f4"
 
 @kernel
 def trace_back(
-    bounds: Array,
-    arcs: Array,
+    entering: tuple[Array, Array],
     depth: Array,
     cache: ScoreCache,
     tokens: Tokens,
@@ -26,15 +25,15 @@ def trace_back(
     beam: float,
     nodes: Array,
     links: Array,
-    token_at: Array,
-    node_at: Array,
+    places: tuple[Array, Array],
 ) -> tuple[int, int]:
     """Fill `nodes` and `links` from step `last`, whose tokens have the extra costs `ending`, back to 0.
 
     A beam of 0 follows one arc into each node. Node 0 is the end, and `rank` orders the nodes from there.
     Returns how many there are of each, or zeros if they do not fit.
-    `token_at` and `node_at` map (step parity, state) to an index; any stale value is recognised.
+    `places` map (step parity, state) to a token and to a node; any stale value is recognised.
     """
+    (bounds, arcs), (token_at, node_at) = entering, places
     states, costs, starts = tokens.state, tokens.cost, tokens.starts
     nodes[0].token, nodes[0].step, nodes[0].rank = -1, last, 0
     num_nodes, num_links, rank = 1, 0, 1
@@ -51,7 +50,8 @@ def trace_back(
 
     first_node = 1
     for step in range(last, -1, -1):
-        block, lane, parity = (step - 1) // LANES, (step - 1) % LANES, np.uint32(1 - step % 2)
+        frame = tokens.first + step - 1
+        block, lane, parity = frame // LANES, frame % LANES, np.uint32(1 - step % 2)
         for token in range(starts[max(step - 1, 0)], starts[step]):
             token_at[parity, states[np.uint32(token)]] = token
         # Epsilon arcs lead to deeper states, so a node's extra cost is settled before its depth comes up.
@@ -112,10 +112,10 @@ def trace_back(
 
 @kernel
 def lattice_arrays(
-    nodes: Array, links: Array, states: Array, graph: tuple[Array, Array, Array, Array], base: Array
+    nodes: Array, links: Array, tokens: Tokens, labels: tuple[Array, Array, Array], final: Array, base: Array
 ) -> tuple[Array, ...]:
     """The fields of the Lattice that these links form."""
-    ilabel, olabel, cost, final = graph
+    ilabel, olabel, cost = labels
     last = len(nodes) - 1
     times, places = np.empty(len(nodes), np.int32), np.zeros(len(nodes) + 1, np.int32)
     for node in nodes:
@@ -135,11 +135,11 @@ def lattice_arrays(
         places[last - node.rank] += 1
         source[arc], dest[arc] = last - node.rank, last - nodes[link.dest].rank
         if link.arc < 0:
-            graph_cost[arc] = final[states[node.token]]
+            graph_cost[arc] = final[tokens.state[node.token]]
         else:
             word[arc], graph_cost[arc], transitions[arc] = olabel[link.arc], cost[link.arc], ilabel[link.arc]
             if transitions[arc]:
-                acoustic_cost[arc] = -(link.score + base[node.step])
+                acoustic_cost[arc] = -(link.score + base[tokens.first + node.step])
     for arc in range(size):
         label = transitions[arc]
         transitions[offsets[arc]] = label

@@ -3,9 +3,8 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass
+from typing import Any
 
 from dtk.core.arrays import Array
 from dtk.core.batch import batched
@@ -19,27 +18,29 @@ from dtk.io.codecs import FEATURES
 from dtk.io.stats import write_stats
 from dtk.io.tables import read_table
 from dtk.models.model import Model
-from dtk.stages.utterances import Job, Tally, in_order
+from dtk.stages.batches import BATCH_FRAMES, Scored, Skip, each_batch
+from dtk.stages.utterances import Item, Job
 
 log = logging.getLogger(__name__)
-BATCH_FRAMES = 16_000
 
 
 @dataclass(frozen=True, eq=False)
 class Contribution:
-    """One utterance's weights for each side of the statistics, and its "objective" and other tallies."""
+    """Some frames' weights for each side of the statistics, and their "objective" and other tallies."""
 
     sides: dict[str, Weights]
     totals: dict[str, float]
 
 
+Weighed = tuple[Scored[Any], Contribution]  # the usable utterances of a batch, and what they add together
+Weigh = Callable[[Scored[Item]], Iterable[Weighed]]
 Work = Callable[[str, Scores], Contribution]
 # Takes a batch's scores by key and `skip(key, cause)`, and returns the contributions of those not skipped.
-BatchWork = Callable[[dict[str, Scores], Callable[[str, object], None]], dict[str, Contribution]]
+BatchWork = Callable[[dict[str, Scores], Skip], dict[str, Contribution]]
 
 
 def one_at_a_time(work: Work) -> BatchWork:
-    def each(batch: dict[str, Scores], skip: Callable[[str, object], None]) -> dict[str, Contribution]:
+    def each(batch: dict[str, Scores], skip: Skip) -> dict[str, Contribution]:
         contributions = {}
         for key, scores in batch.items():
             try:
@@ -54,9 +55,16 @@ def one_at_a_time(work: Work) -> BatchWork:
     return each
 
 
-def accumulate_stats(model: Model, work: Work, feats_rspec: str, stats_out: str, job: Job) -> None:
-    """Write the statistics of the job's utterances. `work` may raise UnusableUtterance."""
-    stats = gather_stats(model, one_at_a_time(work), read_table(feats_rspec, FEATURES, job.shard), job)
+def accumulate_stats(
+    model: Model,
+    fetch: Callable[[str, Array], Item],
+    weigh: Weigh[Item],
+    feats_rspec: str,
+    stats_out: str,
+    job: Job,
+) -> None:
+    """Write the statistics of the job's utterances."""
+    stats = gather_batches(model, fetch, weigh, read_table(feats_rspec, FEATURES, job.shard), job)
     log_objective(stats)
     write_stats(stats_out, stats, job.shard, feats_rspec)
 
@@ -66,6 +74,33 @@ def log_objective(stats: Stats) -> None:
         log.info("objective %.5f per frame over %d frames", stats.objective_per_frame, stats.totals["frames"])
 
 
+def gather_batches(
+    model: Model,
+    fetch: Callable[[str, Array], Item],
+    weigh: Weigh[Item],
+    utterances: Iterable[tuple[str, Array]],
+    job: Job,
+    frames: int = BATCH_FRAMES,
+) -> Stats:
+    """The statistics of some features. Batches are added in order, so threads do not change the sums."""
+
+    def shared_out(batch: Scored[Item]) -> Iterator[tuple[Weighed, dict[str, tuple[Array, ...]]]]:
+        if not len(batch.scores.rows):
+            raise DtkError("this needs an HMM or an HCRF; acc-memm accumulates for an MEMM")
+        for part, added in weigh(batch):
+            yield (part, added), {side: component_weights(part.scores, w) for side, w in added.sides.items()}
+
+    counts: dict[str, Counts] = {}
+    totals = Counter(objective=0, frames=0, utterances=0)
+    for (part, added), shares in each_batch(model, fetch, shared_out, utterances, job, frames):
+        totals.update(added.totals, frames=part.scores.num_frames, utterances=len(part.keys))
+        for side, weights in added.sides.items():
+            if side not in counts:
+                counts[side] = no_counts(part.scores)
+            add_weights(counts[side], part.scores, weights, shares[side])
+    return Stats(model.fingerprint, counts, dict(totals))
+
+
 def gather_stats(
     model: Model,
     work: BatchWork,
@@ -73,47 +108,21 @@ def gather_stats(
     job: Job = Job(),
     frames: int = BATCH_FRAMES,
 ) -> Stats:
-    """The statistics of some features. Batches are added in order, so threads do not change the sums."""
-    tally = Tally(job)
+    """`gather_batches` for work that gives each utterance a contribution of its own."""
 
-    def weigh(batch: dict[str, Array]) -> tuple[list[dict[str, float]], list[tuple]]:
-        scored = {}
-        for key, feats in batch.items():
-            try:
-                scored[key] = model.score(feats)
-            except UnusableUtterance as cause:
-                tally.skip(key, cause)
-        if not all(len(scores.rows) for scores in scored.values()):
-            raise DtkError("this needs an HMM or an HCRF; acc-memm accumulates for an MEMM")
-        contributions = work(scored, tally.skip) if scored else {}
-        sizes = {key: {"frames": scored[key].num_frames, "utterances": 1} for key in contributions}
-        # Gathering a pdf's frames is quick only while they all fit in the cache.
-        groups = keyed_batches(((key, scored[key].frames) for key in contributions), BATCH_FRAMES)
-        sides = [side for group in groups for side in _shared_out(group, scored, contributions)]
-        return [each.totals | sizes[key] for key, each in contributions.items()], sides
+    def weigh(batch: Scored[None]) -> Iterator[Weighed]:
+        contributions = work(batch.by_key(), batch.skip)
+        usable = [index for index, key in enumerate(batch.keys) if key in contributions]
+        for indices in batched(usable, BATCH_FRAMES, batch.lengths.item):
+            part = batch.selected(indices)
+            yield part, _joined([contributions[key] for key in part.keys], part.lengths.tolist())
 
-    counts: dict[str, Counts] = {}
-    totals = Counter(objective=0, frames=0, utterances=0)
-    for tallies, sides in in_order(weigh, keyed_batches(tally.counted(utterances), frames), job.num_threads):
-        for each in tallies:
-            totals.update(each)
-        for side, scores, weights, components in sides:
-            if side not in counts:
-                counts[side] = no_counts(scores)
-            add_weights(counts[side], scores, weights, components)
-    tally.close()
-    return Stats(model.fingerprint, counts, dict(totals))
+    return gather_batches(model, lambda key, feats: None, weigh, utterances, job, frames)
 
 
-def _shared_out(
-    group: dict[str, Array], scored: dict[str, Scores], contributions: dict[str, Contribution]
-) -> Iterator[tuple[str, Scores, Weights, tuple[Array, ...]]]:
-    """Each side's weights for a group of utterances joined end to end, and their shares by component."""
-    first, lengths = next(iter(group)), list(map(len, group.values()))
-    scores = replace(scored[first], frames=np.concatenate(list(group.values())))
-    for side in contributions[first].sides:
-        weights = Weights.joined([contributions[key].sides[side] for key in group], lengths)
-        yield side, scores, weights, component_weights(scores, weights)
+def _joined(parts: list[Contribution], lengths: list[int]) -> Contribution:
+    sides = {side: Weights.joined([part.sides[side] for part in parts], lengths) for side in parts[0].sides}
+    return Contribution(sides, {name: sum(part.totals[name] for part in parts) for name in parts[0].totals})
 
 
 def keyed_batches(utterances: Iterable[tuple[str, Array]], frames: int) -> Iterator[dict[str, Array]]:

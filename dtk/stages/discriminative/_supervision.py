@@ -67,8 +67,11 @@ class Alignments:
         return utterances
 
     def reference(self, key: str, scores: Scores) -> Reference:
+        return self.stored(key, scores.num_frames)
+
+    def stored(self, key: str, num_frames: int) -> Reference:
         check_alignment(self._model.transitions, alignment := self._table.require(key))
-        check_frames(alignment, scores.num_frames)
+        check_frames(alignment, num_frames)
         return Reference(alignment)
 
 

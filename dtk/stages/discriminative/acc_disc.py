@@ -1,7 +1,10 @@
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Annotated
 
+from dtk.core.arrays import Array
 from dtk.core.scores import Scores
+from dtk.criteria.contest import Contest
 from dtk.criteria.on_lattices import LatticeCriterion
 from dtk.criteria.settings import CriterionSettings
 from dtk.io.codecs import FEATURES
@@ -9,7 +12,8 @@ from dtk.io.lattices import LATTICE
 from dtk.io.stats import write_stats
 from dtk.io.tables import lookup_table, read_table
 from dtk.models.files import read_model
-from dtk.stages.accumulation import Contribution, gather_stats, one_at_a_time
+from dtk.stages.accumulation import Contribution, Weighed, gather_batches, gather_stats, one_at_a_time
+from dtk.stages.batches import Scored
 from dtk.stages.discriminative._supervision import (
     LangOption,
     open_references,
@@ -56,7 +60,16 @@ def acc_disc(
             reference = references.reference(key, scores)
             return Contribution(*criterion.weigh(scores, reference, lattices.require(key)))
 
+        def fetch(key: str, feats: Array) -> Contest:
+            return criterion.contest(references.stored(key, len(feats)), lattices.require(key), len(feats))
+
+        def weigh(batch: Scored[Contest]) -> Iterator[Weighed]:
+            yield batch, Contribution(*criterion.weigh_contest(batch.scores, Contest.in_series(batch.items)))
+
         utterances = references.noting(read_table(feats_rspec, FEATURES, job.shard))
-        stats = gather_stats(scorer, one_at_a_time(work), utterances, job)
+        if criterion.is_additive and settings.numerator == "alignment" and not settings.n_best:
+            stats = gather_batches(scorer, fetch, weigh, utterances, job)
+        else:
+            stats = gather_stats(scorer, one_at_a_time(work), utterances, job)
     report(stats, settings)
     write_stats(stats_out, stats, job.shard, feats_rspec)

@@ -1,11 +1,14 @@
+from collections.abc import Iterator
 from typing import Annotated
 
-from dtk.core.scores import Scores
+from dtk.core.graph import Graph
+from dtk.core.lattice import Lattice
 from dtk.hmm.forced import BAUM_WELCH, Aligner, Forcing
 from dtk.io.fst import GRAPH
 from dtk.io.tables import lookup_table
 from dtk.models.files import read_model
-from dtk.stages.accumulation import Contribution, accumulate_stats
+from dtk.stages.accumulation import Contribution, Weighed, accumulate_stats
+from dtk.stages.batches import Scored
 from dtk.stages.feature_settings import check_features
 from dtk.stages.utterances import Job
 
@@ -29,10 +32,12 @@ def acc_ml(
     check_features(model, feats_rspec)
     scorer = read_model(model)
     aligner = Aligner(scorer.transitions, forcing)
+
+    def weigh(batch: Scored[Graph]) -> Iterator[Weighed]:
+        aligned = batch.with_items(aligner.lattices(batch.items, batch.scores, batch.lengths, lattice_beam))
+        if aligned.keys:
+            log_likelihood, weights = aligner.posteriors_in(Lattice.in_series(aligned.items))
+            yield aligned, Contribution({"ml": weights}, {"objective": log_likelihood})
+
     with lookup_table(graphs_rspec, GRAPH) as graphs:
-
-        def work(key: str, scores: Scores) -> Contribution:
-            log_likelihood, weights = aligner.posteriors(graphs.require(key), scores, lattice_beam)
-            return Contribution({"ml": weights}, {"objective": log_likelihood})
-
-        accumulate_stats(scorer, work, feats_rspec, stats_out, job)
+        accumulate_stats(scorer, lambda key, _: graphs.require(key), weigh, feats_rspec, stats_out, job)

@@ -1,11 +1,16 @@
+from collections.abc import Iterator
+
 from dtk.core.arrays import Array
+from dtk.core.graph import Graph
 from dtk.hmm.forced import Aligner, Forcing
 from dtk.io.codecs import FEATURES, INTS
 from dtk.io.fst import GRAPH
 from dtk.io.tables import lookup_table, read_table, write_table
 from dtk.models.files import read_model
+from dtk.models.hmm import Hmm
+from dtk.stages.batches import BATCH_FRAMES, Scored, each_batch
 from dtk.stages.feature_settings import check_features
-from dtk.stages.utterances import Job, each_utterance
+from dtk.stages.utterances import Job
 
 
 def align(
@@ -24,9 +29,13 @@ def align(
     check_features(model, feats_rspec)
     scorer = read_model(model)
     aligner = Aligner(scorer.transitions, forcing)
+    frames = BATCH_FRAMES if isinstance(scorer, Hmm) else 1  # Other models' scores can be wide tables.
+
+    def work(batch: Scored[Graph]) -> Iterator[tuple[str, Array]]:
+        paths = batch.with_items(aligner.lattices(batch.items, batch.scores, batch.lengths))
+        return zip(paths.keys, (path.transitions for path in paths.items))
+
     with lookup_table(graphs_rspec, GRAPH) as graphs:
-
-        def work(key: str, feats: Array) -> Array:
-            return aligner.alignment(graphs.require(key), scorer.score(feats))
-
-        write_table(ali_wspec, INTS, each_utterance(work, read_table(feats_rspec, FEATURES, job.shard), job))
+        utterances = read_table(feats_rspec, FEATURES, job.shard)
+        alignments = each_batch(scorer, lambda key, _: graphs.require(key), work, utterances, job, frames)
+        write_table(ali_wspec, INTS, alignments)

@@ -1,0 +1,105 @@
+"""The loop for work that is too quick to be done an utterance at a time.
+
+Threads that each make many short calls spend their time handing over the interpreter's lock. So the calling
+thread alone reads and checks each utterance, and the workers get batches, for which they make few long calls.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Generic
+
+import numpy as np
+
+from dtk.core.arrays import Array, joined, offsets_of, spans
+from dtk.core.batch import batched
+from dtk.core.errors import UnusableUtterance
+from dtk.core.scores import Scores
+from dtk.models.model import Model
+from dtk.stages.utterances import Item, Job, Result, Tally, in_order
+
+BATCH_FRAMES = 16_000  # Gathering a pdf's frames is quick only while they all fit in the cache.
+Skip = Callable[[str, object], None]
+_Entry = tuple[str, Array, Item]
+
+
+@dataclass(frozen=True, eq=False)
+class Scored(Generic[Item]):
+    """Utterances whose scores are joined end to end, each with an item such as its graph."""
+
+    keys: Sequence[str]
+    items: Sequence[Item]
+    lengths: Array
+    scores: Scores
+    skip: Skip
+
+    def by_key(self) -> dict[str, Scores]:
+        bounds = offsets_of(self.lengths).tolist()
+        return dict(zip(self.keys, map(self.scores.at, map(slice, bounds, bounds[1:]))))
+
+    def selected(self, indices: Sequence[int]) -> "Scored[Item]":
+        """Some of the utterances, in the same order."""
+        if len(indices) == len(self.keys):
+            return self
+        keys, items = [self.keys[index] for index in indices], [self.items[index] for index in indices]
+        starts, lengths = (each[np.array(indices, int)] for each in (offsets_of(self.lengths), self.lengths))
+        return Scored(keys, items, lengths, self.scores.at(spans(starts, lengths)), self.skip)
+
+    def with_items(self, results: Sequence[Result | UnusableUtterance]) -> "Scored[Result]":
+        """The utterances that have a result. The others are skipped."""
+        usable = []
+        for index, (key, result) in enumerate(zip(self.keys, results)):
+            if isinstance(result, UnusableUtterance):
+                self.skip(key, result)
+            else:
+                usable.append(index)
+        batch: Scored[Any] = self
+        return replace(batch, items=results).selected(usable)
+
+
+def each_batch(
+    model: Model,
+    fetch: Callable[[str, Array], Item],
+    work: Callable[[Scored[Item]], Iterable[Result]],
+    utterances: Iterable[tuple[str, Array]],
+    job: Job,
+    frames: int = BATCH_FRAMES,
+) -> Iterator[Result]:
+    """All that `work` yields, in order. `fetch(key, feats)` gives an item, or raises UnusableUtterance."""
+    tally = Tally(job)
+
+    def attempt(entries: list[_Entry[Item]]) -> list[Result]:
+        batch = _scored(model, entries, tally.skip)
+        return list(work(batch)) if batch else []
+
+    def fetched() -> Iterator[_Entry[Item]]:
+        for key, feats in tally.counted(utterances):
+            try:
+                yield key, feats, fetch(key, feats)
+            except UnusableUtterance as cause:
+                tally.skip(key, cause)
+
+    for results in in_order(
+        attempt, batched(fetched(), frames, lambda entry: len(entry[1])), job.num_threads
+    ):
+        yield from results
+    tally.close()
+
+
+def _scored(model: Model, entries: list[_Entry[Item]], skip: Skip) -> Scored[Item] | None:
+    def together(entries: list[_Entry[Item]]) -> Scored[Item]:
+        keys, feats, items = zip(*entries)
+        lengths = np.array([len(each) for each in feats])
+        return Scored(keys, items, lengths, model.score(joined(feats), lengths), skip)
+
+    if all(len(feats) and feats.shape[1] == model.dim for _, feats, _ in entries):
+        with suppress(UnusableUtterance):
+            return together(entries)
+    usable = []
+    for entry in entries:  # Something is wrong, and scoring each by itself shows what.
+        try:
+            model.score(entry[1])
+            usable.append(entry)
+        except UnusableUtterance as cause:
+            skip(entry[0], cause)
+    return together(usable) if usable else None
