@@ -18,10 +18,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, get_type_hints
 
+from dtk.core.errors import DtkError
 from dtk.core.options import command_line, keyword_defaults
 from dtk.core.shard import Shard
 from dtk.io.atomic import copy_file
-from dtk.io.files import open_output
+from dtk.io.files import extended_name, open_output
 from dtk.stages.ml.sum_stats import sum_stats
 from dtk.stages.utterances import Job
 from dtk.steps.cluster import Cluster
@@ -90,8 +91,12 @@ class Experiment:
         path = self._path(name)
         before = self._journal.files_named(name)
         write(path)
-        self._journal.add(name, "copy", "", before, 0, 0)
+        self._journal.add(name, "copy", "", before)
         return path
+
+    def withdraw(self, name: str) -> None:
+        """Delete an earlier run's output, which would make the folder look finished while it changes."""
+        self._journal.remove([name])
 
     def tidy(self) -> None:
         """Delete the scratch files that this folder's runs made."""
@@ -103,7 +108,7 @@ class Experiment:
         return path
 
     def _log(self, name: str) -> Path:
-        return self._path(f"{LOGS}/{name.removeprefix(f'{SCRATCH}/').replace('/', '.')}.log")
+        return self._path(_log_name(name))
 
     def _call(
         self, name: str, function: Stage, arguments: Sequence[object], options: Mapping[str, Any]
@@ -135,24 +140,46 @@ class Experiment:
         parts = {index: f"{name}.{index}" for index in range(1, count + 1)}
         for index, part in parts.items():
             given = [*arguments, specifier(self._path(part))]
-            chosen = _with_job(function, options, shard=Shard(index, count))
+            chosen = _with_job(function, options, shard=Shard(index, count), max_skipped=1.0)
             if not self._journal.is_done(part, digest := fingerprint(function, given, chosen)):
                 record = partial(self._journal.add, part, stage, digest, self._journal.files_named(part))
                 tasks[index] = ArrayTask(command_line(function, *given, **chosen), self._log(part), record)
         if tasks:
             self._slurm.run(f"{self.folder.name}/{name}", tasks)
-        for task in tasks.values():
-            text = task.log.read_text(errors="replace")
-            self._console.warn(re.findall(rf"^dtk {stage}: (skipped .*)", text, re.MULTILINE), task.log)
+        self._check_skipped(name, stage, list(parts.values()), _job_of(function, options).max_skipped)
         return list(parts.values())
+
+    def _check_skipped(self, name: str, stage: str, parts: list[str], max_skipped: float) -> None:
+        """The share is of all the utterances, as in a local run: one shard may hold just a bad speaker."""
+        done, causes = 0, []
+        for log in filter(Path.exists, (self.folder / _log_name(part) for part in parts)):
+            text = log.read_text(errors="replace")
+            skipped = re.findall(rf"^dtk {stage}: (skipped .*)", text, re.MULTILINE)
+            self._console.warn(skipped, log)
+            causes += skipped
+            done += sum(map(int, re.findall(rf"^dtk {stage}: done (\d+) ", text, re.MULTILINE)))
+        if len(causes) > max_skipped * (seen := done + len(causes)):
+            self._journal.remove(parts)
+            raise DtkError(
+                f"{self.folder.name}/{name}: skipped {len(causes)} of {seen} utterances, "
+                f"more than --max-skipped={max_skipped:g} allows ({causes[0].removeprefix('skipped ')})"
+            )
+
+
+def _log_name(name: str) -> str:
+    return f"{LOGS}/{name.removeprefix(f'{SCRATCH}/').replace('/', '.')}.log"
 
 
 def _stage_name(function: Stage) -> str:
     return function.__name__.strip("_").replace("_", "-")
 
 
+def _job_of(function: Stage, options: Mapping[str, Any]) -> Any:
+    return options.get("job", keyword_defaults(function).get("job"))
+
+
 def _with_job(function: Stage, options: Mapping[str, Any], **changes: Any) -> dict[str, Any]:
-    job = options.get("job", keyword_defaults(function).get("job"))
+    job = _job_of(function, options)
     return {**options, "job": replace(job, **changes)} if isinstance(job, Job) else dict(options)
 
 
@@ -160,7 +187,13 @@ def _as_declared(function: Stage, arguments: Sequence[object]) -> list[object]:
     """Paths as strings, or the reverse, where the stage declares so: just what its command would pass."""
     hints, code = get_type_hints(function), function.__code__
     kinds = [hints.get(name) for name in code.co_varnames[: code.co_argcount]] + [None] * len(arguments)
-    return [kind(value) if kind in (str, Path) else value for value, kind in zip(arguments, kinds)]
+    return [_converted(value, kind) for value, kind in zip(arguments, kinds)]
+
+
+def _converted(value: Any, kind: object) -> object:
+    if kind is str:  # However a file is named, it must not pass for a command.
+        return extended_name(value) if isinstance(value, Path) else str(value)
+    return Path(value) if kind is Path else value
 
 
 def _wspecifier(stem: Path) -> str:

@@ -99,10 +99,13 @@ def _listed_files(script: str, stamp: Stamp) -> list[str]:
 
 
 def _folder_files(folder: str) -> Iterator[str]:
-    """Without hidden files, nor an experiment's logs and scratch files."""
-    for parent, folders, files in os.walk(folder):
+    """Without hidden files, nor an experiment's logs and scratch files. Links are followed, once each."""
+    visited = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        visited.add(os.path.realpath(parent))
         ignored = BOOKKEEPING if JOURNAL in files else ()
-        folders[:] = sorted(name for name in folders if name[0] != "." and name not in ignored)
-        yield from (
-            os.path.join(parent, name) for name in sorted(files) if name[0] != "." and name not in ignored
+        inner, own = (
+            sorted(n for n in names if n[0] != "." and n not in ignored) for names in (folders, files)
         )
+        folders[:] = [name for name in inner if os.path.realpath(os.path.join(parent, name)) not in visited]
+        yield from (os.path.join(parent, name) for name in own)

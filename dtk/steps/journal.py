@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import logging
 import os
 import socket
 import stat
@@ -13,6 +14,7 @@ from pathlib import Path
 from dtk.core.errors import DtkError
 from dtk.io.tsv import write_tsv
 
+log = logging.getLogger(__name__)
 JOURNAL = ".journal"
 SCRATCH, LOGS, TIMES = BOOKKEEPING = ("work", "log", "times.tsv")
 
@@ -46,11 +48,16 @@ class Journal:
         folder.mkdir(parents=True, exist_ok=True)
         self._file = open(folder / JOURNAL, "a+b", buffering=0)  # noqa: SIM115
         self._records: dict[str, Record] = {}
+        self._file.seek(0)
         self._lock()
+        for line in self._file.read().splitlines():
+            with suppress(ValueError, TypeError):  # A line cut short by a kill: that task is redone.
+                record = Record(**json.loads(line))
+                self._records[record.name] = record
+        self._file.write(f"\nprocess {os.getpid()} on {socket.gethostname()}\n".encode())
 
     def _lock(self) -> None:
         """The system frees the lock when its holder dies, however it dies."""
-        self._file.seek(0)
         try:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -58,11 +65,8 @@ class Journal:
                 holders = [line for line in self._file.read().splitlines() if line.startswith(b"process ")]
             holder = holders[-1].decode() if holders else "just started"
             raise DtkError(f"{self._folder}: another run is using this folder ({holder})") from None
-        for line in self._file.read().splitlines():
-            with suppress(ValueError, TypeError):  # A line cut short by a kill: that task is redone.
-                record = Record(**json.loads(line))
-                self._records[record.name] = record
-        self._file.write(f"\nprocess {os.getpid()} on {socket.gethostname()}\n".encode())
+        except OSError as error:  # Cluster file systems are often mounted without locks.
+            log.warning("%s cannot be locked (%s): start no other run in it", self._folder, error.strerror)
 
     def close(self) -> None:
         self._file.close()
@@ -83,7 +87,13 @@ class Journal:
         return {str(path.relative_to(self._folder)): stamp for path in paths if (stamp := stamp_of(path))}
 
     def add(
-        self, name: str, stage: str, fingerprint: str, before: dict[str, Stamp], wall: float, cpu: float
+        self,
+        name: str,
+        stage: str,
+        fingerprint: str,
+        before: dict[str, Stamp],
+        wall: float = 0,
+        cpu: float = 0,
     ) -> None:
         """Record a finished task, given `files_named(name)` from before it began."""
         earlier = self._records.get(name)
@@ -97,7 +107,7 @@ class Journal:
 
     def remove(self, names: Iterable[str]) -> None:
         """Delete the files that these tasks made, unless somebody has changed them."""
-        for record in map(self._records.__getitem__, names):
+        for record in filter(None, map(self._records.get, names)):
             for path in record.files:
                 if self._is_intact(path, record):
                     (self._folder / path).unlink()

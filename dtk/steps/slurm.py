@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dtk.core.errors import DtkError
-from dtk.io.text import option_lines
+from dtk.io.text import numbered_lines, option_lines
 from dtk.steps.console import show_progress
 
 log = logging.getLogger(__name__)
@@ -40,6 +40,9 @@ class SlurmSettings:
     @classmethod
     def read(cls, path: Path) -> "SlurmSettings":
         """`--max-jobs` and `--retries` are dtk's; any other option is sbatch's."""
+        for number, line in numbered_lines(path):
+            if line.startswith("#SBATCH"):
+                log.warning("%s:%d: this line is a comment; remove #SBATCH for it to count", path, number)
         options, counts = [], {}
         for number, flag, value in option_lines(path):
             if flag in _OWN_OPTIONS:
@@ -135,8 +138,8 @@ class Slurm:
         return result.stdout.decode().strip().partition(";")[0]
 
     def _has_ended(self, job: str) -> bool:
-        """A controller that does not answer has not said so."""
-        command = ["squeue", "--noheader", "--format=%F", self._name]
+        """A controller that does not answer has not said so. Without --all, some partitions are hidden."""
+        command = ["squeue", "--all", "--noheader", "--format=%F", self._name]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         return result.returncode == 0 and job not in result.stdout.split()
 

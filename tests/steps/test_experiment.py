@@ -1,3 +1,5 @@
+import errno
+import fcntl
 import logging
 import os
 import subprocess
@@ -12,6 +14,7 @@ from dtk.core.errors import DtkError
 from dtk.io.codecs import MATRIX
 from dtk.io.files import write_text
 from dtk.io.tables import read_table, write_table
+from dtk.io.text import numbered_lines
 from dtk.stages.utterances import Job
 from dtk.steps import fingerprint
 from dtk.steps.cluster import Cluster
@@ -168,3 +171,44 @@ def test_logs_and_times_are_kept_and_a_warning_is_shown_once(source, caplog):
     assert (run.folder / "log/b.log").read_text().endswith("detail\nskipped one\n")
     rows = [line.split("\t") for line in (run.folder / "times.tsv").read_text().splitlines()]
     assert [(row[0], row[-1]) for row in rows] == [("stage", "task"), ("noisy", "work/a"), ("noisy", "b")]
+
+
+def test_a_folder_that_cannot_be_locked_is_used_with_a_warning(source, monkeypatch, caplog):
+    def unsupported(*arguments):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr(fcntl, "flock", unsupported)
+    assert chain(source) == ["first", "second"] and chain(source) == []
+    assert "exp cannot be locked" in caplog.text
+
+
+def test_an_edit_behind_a_linked_folder_is_noticed(source):
+    top, linked = source.parent / "top", source.parent / "linked"
+    for folder, target in (top, linked), (linked, top):
+        folder.mkdir()
+        (folder / "link").symlink_to(target)
+    for text, expected_calls in ("a", 1), ("a", 1), ("b", 2):
+        (linked / "file").write_text(text)
+        with Experiment(source.parent / "exp") as run:
+            run.file("listing", list_folder, top)
+        assert len(calls) == expected_calls
+
+
+@pytest.mark.parametrize("name", ["x; touch oops |", "x:3"])
+def test_a_path_stays_a_file_for_a_stage_that_takes_pipes(source, name, monkeypatch):
+    def first_line(text: str, output: str):
+        write_text(output, next(numbered_lines(text))[1])
+
+    monkeypatch.chdir(source.parent)
+    with Experiment("exp") as run:
+        assert run.file("line", first_line, source.rename(name).absolute()).read_text() == "a"
+    assert not Path("oops").exists()
+
+
+def test_only_an_earlier_runs_own_output_is_withdrawn(source):
+    chain(source)
+    (mine := source.parent / "exp/mine").touch()
+    with Experiment(mine.parent) as run:
+        run.withdraw("second")
+        run.withdraw("mine")
+    assert mine.exists() and not mine.with_name("second").exists()

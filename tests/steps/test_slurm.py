@@ -12,8 +12,9 @@ import numpy as np
 import pytest
 
 from dtk.core.errors import DtkError
-from dtk.io.codecs import FEATURES
+from dtk.io.codecs import FEATURES, MATRIX
 from dtk.io.tables import read_table, write_table
+from dtk.stages.features.compute_cmvn_stats import compute_cmvn_stats
 from dtk.stages.features.copy_feats import copy_feats
 from dtk.steps.cluster import Cluster
 from dtk.steps.experiment import Experiment
@@ -83,6 +84,18 @@ def test_retries_are_bounded_and_a_rerun_keeps_the_finished_tasks(slurm):
     assert sorted(Path("started").read_text().split()) == ["1", "2", "2", "2"]
 
 
+def test_the_share_that_may_be_skipped_is_of_all_the_shards(slurm):
+    def summed(spoilt):
+        feats = {key: value + np.nan if key in spoilt else value for key, value in FEATS.items()}
+        write_table("ark:spoilt", FEATURES, feats.items())
+        with Experiment("exp", slurm) as run:
+            return list(dict(read_table(run.table("cmvn", compute_cmvn_stats, "ark:spoilt"), MATRIX)))
+
+    assert summed({"u3", "u4"}) == ["u0", "u1", "u2"]  # These two are all of the second shard.
+    with pytest.raises(DtkError, match=r"skipped 3 of 5 utterances.*u0: "):
+        summed({"u0", "u1", "u2"})
+
+
 def test_the_settings_reach_slurm(slurm):
     Path("slurm.conf").write_text("--mem=321M\n--time=7\n--max-jobs=1\n")
     copied(slurm, feats_after("scontrol show job ${SLURM_ARRAY_JOB_ID}_1 >> job"))
@@ -131,3 +144,9 @@ def test_a_bad_setting_is_named(tmp_path, line):
     (tmp_path / "conf").write_text(f"# comment\n{line}\n")
     with pytest.raises(DtkError, match="conf:2: "):
         SlurmSettings.read(tmp_path / "conf")
+
+
+def test_a_line_from_a_batch_script_is_pointed_out(tmp_path, caplog):
+    (tmp_path / "conf").write_text("--mem=1G\n#SBATCH --time=5\n")
+    assert SlurmSettings.read(tmp_path / "conf") == SlurmSettings(("--mem=1G",))
+    assert "conf:2: this line is a comment" in caplog.text
