@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -57,8 +57,7 @@ class Corpus:
 
     @property
     def sample_rate(self) -> int:
-        """The rate to train at: the band that every recording has."""
-        return 16000 if all(each.recording.rate >= 16000 for each in self.utterances) else 8000
+        return training_rate(each.recording.rate for each in self.utterances)
 
     def fail(self, utterance: Utterance, reason: object) -> None:
         self.problems.append(Problem("failed", utterance.recording.path, utterance.key, str(reason)))
@@ -67,6 +66,11 @@ class Corpus:
         if not usable:
             first = min(self.problems)
             raise DtkError(f"{self.folder}: no recording can be used ({first.path.name}: {first.reason})")
+
+
+def training_rate(rates: Iterable[int]) -> int:
+    """The rate whose band all these recordings have."""
+    return 16000 if all(rate >= 16000 for rate in rates) else 8000
 
 
 def read_corpus(folder: Path, vocabulary: Container[str] = (), skipped: Path | None = None) -> Corpus:

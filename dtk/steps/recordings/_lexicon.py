@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from dtk.core.errors import DtkError
 from dtk.graph.dictionary import Entry, read_dictionary, without_stress
 
 
@@ -17,3 +18,7 @@ class Pronouncing:
     def entries(self) -> list[Entry]:
         entries = read_dictionary(Path(self.lexicon)) if self.lexicon else []
         return without_stress(entries) if self.strip_stress else entries
+
+    def check_apart(self, output: Path) -> None:
+        if self.lexicon and Path(self.lexicon).resolve() == output.resolve():
+            raise DtkError(f"{self.lexicon}: this run would overwrite it; give --lexicon a copy")

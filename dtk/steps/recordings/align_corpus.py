@@ -41,6 +41,7 @@ def align_corpus(
         raise DtkError(
             f"{out}: it holds the recordings, whose TextGrids could be overwritten; choose another"
         )
+    pronouncing.check_apart(out / "guessed.txt")
     aligner = TextAligner(Acoustics(model), pronouncing.entries()) if model else None
     pronouncer = aligner.pronouncer if aligner else Pronouncer(pronouncing.entries())
     corpus = read_corpus(folder, pronouncer.vocabulary, skipped=out)

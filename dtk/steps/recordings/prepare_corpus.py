@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from dtk.core.errors import DtkError
-from dtk.corpus.folder import Corpus, Utterance, read_corpus
+from dtk.corpus.folder import Corpus, Utterance, read_corpus, training_rate
 from dtk.corpus.outputs import write_lexicon, write_problems
 from dtk.corpus.pieces import is_long, pieces_of
 from dtk.corpus.pronouncer import LANG, Pronouncer
@@ -35,15 +35,16 @@ def prepare_corpus(
     folder, data, pronouncer = Path(folder), Path(data), Pronouncer(pronouncing.entries())
     if folder.resolve().is_relative_to(data.resolve()):
         raise DtkError(f"{data}: the data needs a folder of its own")
+    pronouncing.check_apart(data / "lexicon.txt")
     if (folder / "wav.scp").exists():
         validate_data(folder, no_feats=True)
         tables = replace(DataFolder.read(folder), feats={})
         with open_clips(f"scp:{folder / 'wav.scp'}", tables.segments or None) as clips:
-            rate = 16000 if next(clips)[1].read().rate >= 16000 else 8000
+            rate = training_rate([next(clips)[1].read().rate])
     else:
         corpus = read_corpus(folder, pronouncer.vocabulary, skipped=data)
-        tables, rate = _tables(_short_utterances(corpus, pronouncer, cluster)), corpus.sample_rate
         data.mkdir(parents=True, exist_ok=True)
+        tables, rate = _tables(_short_utterances(corpus, pronouncer, data, cluster)), corpus.sample_rate
         write_problems(data / "problems.tsv", corpus)
         if corpus.problems:
             log.warning(
@@ -58,11 +59,14 @@ def prepare_corpus(
     return rate
 
 
-def _short_utterances(corpus: Corpus, pronouncer: Pronouncer, cluster: Cluster) -> list[Utterance]:
+def _short_utterances(
+    corpus: Corpus, pronouncer: Pronouncer, data: Path, cluster: Cluster
+) -> list[Utterance]:
     heard = HeardCorpus(corpus, replace(CORPUS_MFCC, sample_frequency=corpus.sample_rate), cluster)
     utterances = [each for each in heard.feats if not is_long(each)]
     if long := list(filter(is_long, heard.feats)):
-        with TemporaryDirectory() as scratch:
+        # A cluster's nodes do not see this machine's own temporary folder.
+        with TemporaryDirectory(prefix=".model-", dir=data.absolute()) as scratch:
             aligner = AlignerTraining(heard, pronouncer.entries(heard.words())).train(Path(scratch, "model"))
         for whole, found in heard.align(aligner, long).items():
             if isinstance(found, str):

@@ -133,3 +133,12 @@ def test_refusals(home, exp, tmp_path):
         align_corpus(
             home / "recordings", tmp_path, model=exp / "tri", pronouncing=Pronouncing(tmp_path / "ipa.dict")
         )
+
+
+@pytest.mark.parametrize(
+    ("command", "name"), [(align_corpus, "guessed.txt"), (prepare_corpus, "lexicon.txt")]
+)
+def test_a_corrected_lexicon_is_not_overwritten(home, tmp_path, command, name):
+    (tmp_path / name).write_text("mine M AY N\n")
+    with pytest.raises(DtkError, match="would overwrite it"):
+        command(home / "recordings", tmp_path, pronouncing=Pronouncing(tmp_path / name))
