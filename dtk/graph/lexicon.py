@@ -1,5 +1,6 @@
 """The lexicon of a lang folder, and its transducer L from phones to words."""
 
+import logging
 import math
 from collections import Counter
 from dataclasses import dataclass
@@ -13,8 +14,10 @@ from dtk.core.graph import Graph
 from dtk.graph.dictionary import Odds
 from dtk.hmm.lang import BACKOFF, Lang, parse_ids, write_rows
 from dtk.io.fst import write_graph
+from dtk.io.symbols import Symbols
 from dtk.io.text import numbered_lines
 
+log = logging.getLogger(__name__)
 Pronunciation = tuple[int, tuple[int, ...]]  # A word and its phones.
 _LEAST = 0.01  # Dictionaries round rare events to 0, which must not make a transcript impossible.
 
@@ -96,6 +99,8 @@ def lexicon_graph(lang: Lang, lexicon: Lexicon, disambiguate: bool = False) -> G
 
 def write_lang(folder: Path, lang: Lang, lexicon: Lexicon) -> None:
     graphs = {"L_disambig.fst": lexicon_graph(lang, lexicon, True), "L.fst": lexicon_graph(lang, lexicon)}
+    if (folder / "G.fst").exists() and _numbers_words_otherwise(folder / "words.txt", lang):
+        log.warning("%s is for the old words.txt; make it again, as with compile-lm", folder / "G.fst")
     lang.write(folder)
     listed = [(0, (lang.optional_silence,))] * (lang.optional_silence > 0) + sorted(lexicon.pronunciations)
     write_rows(folder / "phones/align_lexicon.int", ([word, word, *phones] for word, phones in listed))
@@ -104,6 +109,10 @@ def write_lang(folder: Path, lang: Lang, lexicon: Lexicon) -> None:
     write_rows(folder / "phones/align_lexicon.txt", named)
     for name, graph in graphs.items():
         write_graph(folder / name, graph)
+
+
+def _numbers_words_otherwise(path: Path, lang: Lang) -> bool:
+    return path.exists() and Symbols.read(path).ids != lang.words.ids
 
 
 def read_pronunciations(folder: Path, lang: Lang) -> list[Pronunciation]:

@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -87,11 +88,15 @@ class DataFolder:
         folder = Path(folder)
         tables: dict[str, Mapping[str, object]] = {name: {} for name in even_empty}
         tables |= self.tables()
-        for name in ("wav.scp", "text", "segments"):
-            if name not in tables and (folder / name).exists() and (folder / name).stat().st_size:
-                raise DtkError(f"{folder / name}: it would not match the new data; remove it first")
-        if "feats.scp" not in tables and (folder / "feats.scp").exists():
-            log.warning("%s is older than the data; compute the features again", folder / "feats.scp")
+
+        def left_over(*names: str) -> list[Path]:
+            paths = (folder / name for name in names if name not in tables)
+            return [path for path in paths if path.exists() and path.stat().st_size]
+
+        for path in left_over("wav.scp", "text", "segments", PERTURBATION):
+            raise DtkError(f"{path}: it would not match the new data; remove it first")
+        for path in left_over("feats.scp", *chain(*_EXTRAS.values())):
+            log.warning("%s is older than the data; make it again, or remove it", path)
         folder.mkdir(parents=True, exist_ok=True)
         for name, table in tables.items():
             write_keyed(folder / name, dict(sorted(table.items())))

@@ -11,6 +11,7 @@ from dtk.io.files import Name, open_input, shown, write_text
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 _ARK_PREFIX = re.compile(r"^ark(,[a-z]+)*:")
 _OPTION = re.compile(r"""(?P<flag>--[\w-]+)((\s*=\s*|\s+)(?P<quote>["']?)(?P<value>.*)(?P=quote))?""")
+_BEFORE_COMMENT = re.compile(r"""([^#"']*[=\s](["']).*?\2)?[^#]*""")
 _EDGES = "\ufeff\x1a"  # Byte order marks, which `cat` leaves inside a file, and DOS's end-of-file mark.
 
 
@@ -75,9 +76,9 @@ def read_script(name: Name) -> dict[str, str]:
 
 
 def option_lines(name: Name) -> Iterator[tuple[int, str, str | None]]:
-    """Each option's line number, flag and value, if it has one. `#` starts a comment."""
+    """Each option's line number, flag and value, if it has one. `#` starts a comment, unless quoted."""
     for number, line in numbered_lines(name):
-        if not (line := line.partition("#")[0].strip()):
+        if not (line := next(_BEFORE_COMMENT.finditer(line))[0].strip()):
             continue
         if not (match := _OPTION.fullmatch(line)):
             raise DtkError(f"{shown(name)}:{number}: expected --name=value, not {line!r}")

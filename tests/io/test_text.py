@@ -4,7 +4,7 @@ import pytest
 
 from dtk.core.errors import DtkError
 from dtk.io.symbols import Symbols
-from dtk.io.text import read_keyed, read_script, write_keyed
+from dtk.io.text import option_lines, read_keyed, read_script, write_keyed
 
 CLEAN = "b voilà tout\nà\n"
 FORMS = {
@@ -79,3 +79,10 @@ def test_bad_symbol_lines_are_named(path, line):
     path.write_text(f"a 0\n{line}\n")
     with pytest.raises(DtkError, match="my text:2: "):
         Symbols.read(path)
+
+
+def test_a_quoted_hash_is_part_of_an_options_value(tmp_path):
+    (path := tmp_path / "conf").write_text(
+        """--a="take #2" # "b"\n--b=it's # isn't\n--c # "on"\n# --d="x"\n"""
+    )
+    assert [line[1:] for line in option_lines(path)] == [("--a", "take #2"), ("--b", "it's"), ("--c", None)]

@@ -34,7 +34,8 @@ def hold_out(
         raise DtkError(f"{folder}: holding out needs at least two speakers, but it has {len(speakers)}")
     random.Random(seed).shuffle(speakers)
     count = min(max(1, round(share * len(speakers))), len(speakers) - 1)
-    chosen = {name for name in data.spk2utt if original_speaker(name) in speakers[:count]}
+    originals = set(speakers[:count])
+    chosen = {name for name in data.spk2utt if original_speaker(name) in originals}
     held = data.of_speakers(chosen)
     data.of_speakers(data.spk2utt.keys() - chosen).write(kept_folder)
     held.write(held_folder)

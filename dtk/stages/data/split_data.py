@@ -28,5 +28,6 @@ def split_data(
     parts: dict[int, list[str]] = {index: [] for index in range(1, count + 1)}
     for key, index in divide(relative_durations(data), count, None if per_utt else data.utt2spk).items():
         parts[index].append(key)
+    names = list(data.tables())
     for index, keys in parts.items():
-        data.subset(keys).write(Path(out_folder) / str(index), even_empty=data.tables())
+        data.subset(keys).write(Path(out_folder) / str(index), even_empty=names)

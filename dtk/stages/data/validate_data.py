@@ -66,7 +66,8 @@ def _disagreements(data: DataFolder, folder: Path) -> Iterator[str]:
     if (folder / "spk2utt").exists():
         pairs = read_spk2utt(folder / "spk2utt").items() ^ data.utt2spk.items()
         if pairs:
-            yield f"spk2utt and utt2spk disagree about {some_of(sorted({key for key, _ in pairs}))}"
+            named = some_of(sorted({key for key, _ in pairs}))
+            yield f"spk2utt and utt2spk disagree about {named}; if utt2spk is right, remove spk2utt"
 
 
 def _hint(keys: Collection[str], missing: Collection[str]) -> str:

@@ -21,6 +21,8 @@ def total_errors(references: Transcripts, hypotheses: Transcripts, rspec: str, j
     """A reference without a lattice counts as deletions, unless it may belong to another shard."""
     if job.shard.count > 1:
         references = {key: words for key, words in references.items() if key in hypotheses}
+        if not hypotheses:
+            return Errors()
     if not hypotheses.keys() & references.keys():
         raise DtkError(f"{rspec}: none of its {len(hypotheses)} lattices has a key of the reference text")
     comparison = compare(references, hypotheses)

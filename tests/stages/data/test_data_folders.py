@@ -69,6 +69,15 @@ def test_stale_segments_are_neither_kept_nor_deleted(data):
     assert Path("d/segments").exists()
 
 
+def test_other_datas_perturbations_are_refused_and_its_durations_pointed_out(data, caplog):
+    append("utt2dur", "a-1 7")
+    data.write("d")
+    assert "utt2dur is older than the data" in caplog.text
+    append("reco2perturbation", "a-1 1 0.5")
+    with pytest.raises(DtkError, match="reco2perturbation: it would not match"):
+        data.write("d")
+
+
 @pytest.mark.parametrize(
     ("name", "line", "message"),
     [

@@ -59,6 +59,14 @@ def test_every_lang_setting_changes_the_folder_and_spares_other_files(tmp_path):
     assert (lang / "notes").read_text() == "mine"
 
 
+def test_a_grammar_for_other_word_ids_is_pointed_out(tmp_path, caplog):
+    (tmp_path / "G.fst").touch()
+    for words, is_stale in ("b B\n", False), ("b B IY\n", False), ("a A\nb B\n", True):
+        (tmp_path / "lexicon").write_text(words)
+        prepare_lang(tmp_path / "lexicon", tmp_path)
+        assert ("G.fst is for the old words.txt" in caplog.text) == is_stale
+
+
 def test_a_title_in_the_lexicon_is_pointed_out(tmp_path, caplog):
     (tmp_path / "lexicon").write_text("My lexicon\n<unk> spn\n" + "".join(f"w{n} A B\n" for n in range(99)))
     prepare_lang(tmp_path / "lexicon", tmp_path / "lang")

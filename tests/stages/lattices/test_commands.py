@@ -139,6 +139,12 @@ def test_oracle(dtk, tmp_path, capsys):
     assert " / 3" not in capsys.readouterr().out
 
 
+def test_an_empty_shard_has_no_errors(tmp_path, capsys):
+    lattice_oracle("lang", "ark:lat", "text", job=(job := Job(shard=Shard(1, 50))))
+    score_lattices("lang", "ark:lat", "text", "out", job=job)
+    assert "[ 0 / 0," in capsys.readouterr().out and not (tmp_path / "out/hyp.txt").read_text()
+
+
 def test_ctm(tmp_path):
     lattice_to_ctm("lang", "model", "ark:lat", "ctm", decode_mbr=False)
     assert (tmp_path / "ctm").read_text().splitlines() == [
