@@ -57,12 +57,10 @@ class Timer:
         names = [self._lang.base_names[phone] for phone in phones.tolist()]
         timed = list(map(Timed, names, times, times[1:], confidences.tolist()))
         places = [self._lang.word_boundaries[phone] for phone in phones.tolist()]
-        firsts = [number for number, place in enumerate(places) if place in ("begin", "singleton")]
-        lasts = [number for number, place in enumerate(places) if place in ("end", "singleton")]
         return Alignment(
             [
-                Timed(word, times[first], times[last + 1], float(confidences[first : last + 1].mean()))
-                for word, first, last in zip(words, firsts, lasts, strict=True)
+                Timed(word, times[first], times[after], float(confidences[first:after].mean()))
+                for word, (first, after) in zip(words, self._lang.word_spans(phones.tolist()), strict=True)
             ],
             [phone for phone, place in zip(timed, places) if place != "nonword"],
             list(zip(names, lengths.tolist())),

@@ -3,7 +3,6 @@
 dtk writes them reordered, as Kaldi does: the transition out of a state comes first, then its self-loops.
 """
 
-import random
 from collections import deque
 from typing import NamedTuple
 
@@ -14,8 +13,6 @@ from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.graph import Graph
 from dtk.hmm.transitions import Transitions
 from dtk.hmm.tree import Tree
-
-_RANDOM_PATHS = 10
 
 
 class Segments(NamedTuple):
@@ -29,7 +26,7 @@ class Segments(NamedTuple):
 def check_alignment(transitions: Transitions, alignment: Array) -> None:
     if not len(alignment):
         raise UnusableUtterance("the alignment is empty")
-    _check_ids(transitions, alignment, 1, "alignment")
+    check_ids(transitions, alignment, 1, "alignment")
 
 
 def check_frames(alignment: Array, num_frames: int) -> None:
@@ -83,33 +80,6 @@ def convert_alignment(old: Transitions, new: Transitions, tree: Tree, alignment:
     return converted[np.cumsum(begins) - 1]
 
 
-def equal_alignment(graph: Graph, transitions: Transitions, num_frames: int, seed: int | str = 0) -> Array:
-    """A random path through a training graph, with the frames shared equally among its states."""
-    _check_ids(transitions, graph.ilabel, 0, "graph")
-    if graph.start < 0:
-        raise UnusableUtterance("the graph is empty")
-    walker = _Walker(graph)
-    chance = random.Random(seed)
-    attempts = (walker.random_path(chance, num_frames) for _ in range(_RANDOM_PATHS))
-    path = np.array(next(filter(None, attempts), None) or shortest_path(graph), int)
-    check_fits(graph, path, num_frames)
-    ids = graph.ilabel[path]
-    spare = num_frames - np.count_nonzero(ids)
-    source = graph.source
-    looping = (source == graph.dest) & (graph.ilabel > 0)
-    loop_at = np.zeros(graph.num_states, np.int32)
-    loop_at[source[looping]] = graph.ilabel[looping]
-    # The start's self-loops, then each arc followed by the self-loops of the state that it enters.
-    labels = np.zeros(2 * len(path) + 1, np.int32)
-    labels[0], labels[1::2], labels[2::2] = loop_at[graph.start], ids, loop_at[graph.dest[path]]
-    repeats = (labels > 0).astype(int)
-    loops = 2 * np.flatnonzero(labels[::2])
-    if spare and not len(loops):
-        raise UnusableUtterance(f"the graph has no self-loop to fill {num_frames} frames with")
-    repeats[loops] = np.diff(np.arange(len(loops) + 1) * spare // max(len(loops), 1))
-    return np.repeat(labels, repeats)
-
-
 def shortest_path(graph: Graph) -> Array:
     """The arcs of the path with the fewest frames, by a breadth-first search where epsilons go first."""
     reached_by: dict[int, tuple[int, int]] = {}
@@ -135,36 +105,8 @@ def check_fits(graph: Graph, path: Array, num_frames: int) -> None:
         raise UnusableUtterance(f"too short: it has {num_frames} frames, and its transcript needs {needed}")
 
 
-def _check_ids(transitions: Transitions, ids: Array, lowest: int, owner: str) -> None:
+def check_ids(transitions: Transitions, ids: Array, lowest: int, owner: str) -> None:
     if len(ids) and not lowest <= ids.min() <= ids.max() <= transitions.num_ids:
         raise UnusableUtterance(
             f"the {owner} is for another model: its ids are not all from 1 to {transitions.num_ids}"
         )
-
-
-class _Walker:
-    """Finds random paths, as lists of arcs, that take no self-loop."""
-
-    def __init__(self, graph: Graph) -> None:
-        onward = np.flatnonzero(graph.source != graph.dest)
-        self._start = graph.start
-        self._onward = onward.tolist()
-        self._offsets = np.searchsorted(onward, graph.offsets).tolist()
-        self._dest, self._ilabel = graph.dest.tolist(), graph.ilabel.tolist()
-        self._is_final = np.isfinite(graph.final).tolist()
-
-    def random_path(self, chance: random.Random, frames: int) -> list[int] | None:
-        state = self._start
-        path: list[int] = []
-        for _ in range(frames + len(self._is_final)):
-            first, end = self._offsets[state], self._offsets[state + 1]
-            choice = first + int(chance.random() * (end - first + self._is_final[state]))
-            if choice == end:
-                return path if self._is_final[state] else None
-            arc = self._onward[choice]
-            frames -= self._ilabel[arc] > 0
-            if frames < 0:
-                break
-            path.append(arc)
-            state = self._dest[arc]
-        return None

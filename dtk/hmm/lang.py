@@ -81,6 +81,17 @@ class Lang:
             raise UnusableUtterance(f"{missing[0]} is not in the lexicon, which has no unknown word")
         return [number or self.unknown_word for number in ids]
 
+    def word_spans(self, phones: Iterable[int]) -> list[tuple[int, int]]:
+        """Where each word's phones start and end. There are none without position-dependent phones."""
+        spans: list[tuple[int, int]] = []
+        for number, phone in enumerate(phones):
+            place = self.word_boundaries.get(phone, "nonword")
+            if place in ("begin", "singleton"):
+                spans.append((number, number + 1))
+            elif place != "nonword" and spans:
+                spans[-1] = spans[-1][0], number + 1
+        return spans
+
     def check_model(self, transitions: Transitions) -> None:
         ours, theirs = self.topology.phones, transitions.topology.phones
         if ours != theirs:

@@ -27,21 +27,14 @@ def alignment_tiers(
 
     `shift` is in seconds.
     """
-    phones: list[Interval] = []
-    times: list[list[float]] = []
-    for phone, first, length in zip(*(column.tolist() for column in phone_segments(transitions, alignment))):
-        start, end = shift * first, shift * (first + length)
-        phones.append(Interval(start, end, lang.base_names[phone]))
-        place = lang.word_boundaries.get(phone, "nonword")
-        if place in ("begin", "singleton"):
-            times.append([start, end])
-        elif place != "nonword" and times:
-            times[-1][1] = end
+    ids, starts, lengths = (column.tolist() for column in phone_segments(transitions, alignment))
+    phones = [
+        Interval(shift * start, shift * (start + length), lang.base_names[phone])
+        for phone, start, length in zip(ids, starts, lengths)
+    ]
     if words is None or not lang.word_boundaries:
         return {"phones": phones}
-    if len(words) != len(times):
-        raise DtkError(f"the transcript has {len(words)} words, but the alignment has {len(times)}")
-    return {
-        "words": [Interval(start, end, word) for (start, end), word in zip(times, words)],
-        "phones": phones,
-    }
+    if len(words) != len(spans := lang.word_spans(ids)):
+        raise DtkError(f"the transcript has {len(words)} words, but the alignment has {len(spans)}")
+    timed = [Interval(phones[i].start, phones[j - 1].end, word) for (i, j), word in zip(spans, words)]
+    return {"words": timed, "phones": phones}

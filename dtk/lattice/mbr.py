@@ -28,6 +28,11 @@ class TimedWords(NamedTuple):
     confidences: Array
     risk: float  # the expected number of word errors, or a little more
 
+    def in_seconds(self, shift: float, offset: float = 0) -> Iterator[tuple[int, float, float, float]]:
+        """Each word, start, end and confidence, given the seconds in a frame and those before the first."""
+        columns = self.words, offset + shift * self.starts, offset + shift * self.ends, self.confidences
+        return zip(*(column.tolist() for column in columns))
+
 
 def timed_words(lattice: Lattice, costs: Array, *, mbr: bool = True) -> TimedWords:
     """The words with the fewest expected errors or, without `mbr`, the best path's words."""

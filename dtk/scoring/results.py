@@ -1,9 +1,12 @@
-"""An experiment's table of results, and the record of where each row's transcripts are."""
+"""An experiment's table of results, and the transcripts and weights behind each row."""
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
+from dtk.core.errors import DtkError
+from dtk.io.files import read_json
 from dtk.io.text import read_keyed
 from dtk.io.tsv import read_tsv, write_tsv
 from dtk.scoring.errors import Comparison, compare
@@ -15,6 +18,15 @@ TRANSCRIPTS = ("ref.txt", "hyp.txt")
 def read_comparison(folder: Path) -> Comparison:
     texts = (read_keyed(folder / name) for name in TRANSCRIPTS)
     return compare(*({key: line.split() for key, line in text.items()} for text in texts))
+
+
+def read_weights(path: Path) -> tuple[float, float]:
+    """The LM weight and the word insertion penalty in a score.json or a recogniser.json."""
+    record = read_json(path)
+    with suppress(KeyError, TypeError, ValueError):
+        if (weight := float(record["lm_weight"])) > 0:
+            return weight, float(record["penalty"])
+    raise DtkError(f"{path}: expected a positive lm_weight and a penalty")
 
 
 def parent_of(system: str) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.weights import Weights
 from dtk.corpus.timing import Timed
 from dtk.feat.recording import loudness, smoothed
-from dtk.io.files import read_json
 from dtk.io.fst import read_graph
 from dtk.lattice.boundaries import split_words
 from dtk.lattice.mbr import timed_words
@@ -20,6 +18,7 @@ from dtk.lattice.scales import Scales
 from dtk.lattice.vocabulary import non_words
 from dtk.models.model import Model
 from dtk.models.recogniser import Decoding, Recogniser
+from dtk.scoring.results import read_weights
 from dtk.stages.adaptation._labels import lattice_weights
 from dtk.stages.utterances import in_order
 from dtk.steps.acoustics import Acoustics
@@ -37,15 +36,6 @@ class Transcript:
     @property
     def text(self) -> str:
         return " ".join(word.label for word in self.words)
-
-
-def read_weights(path: Path) -> tuple[float, float]:
-    """The LM weight and the word insertion penalty in a score.json or a recogniser.json."""
-    record = read_json(path)
-    with suppress(KeyError, TypeError, ValueError):
-        if (weight := float(record["lm_weight"])) > 0:
-            return weight, float(record["penalty"])
-    raise DtkError(f"{path}: expected a positive lm_weight and a penalty")
 
 
 class Transcriber:
@@ -100,10 +90,9 @@ class Transcriber:
             with suppress(UnusableUtterance):  # The words are still right, though their times are rougher.
                 lattice = split_words(lattice, acoustics.model.transitions, acoustics.lang)
         found, shift = timed_words(lattice, self._scales.costs(lattice)), acoustics.options.seconds_per_frame
-        columns = found.words, shift * (first + found.starts), shift * (first + found.ends), found.confidences
         return [
             Timed(acoustics.lang.words.name(word), *(round(value, 3) for value in values))
-            for word, *values in zip(*(column.tolist() for column in columns))
+            for word, *values in found.in_seconds(shift, shift * first)
             if word not in self._ignored
         ]
 

@@ -7,7 +7,8 @@ import pytest
 
 from dtk.graph.hclg import TransitionScales
 from dtk.graph.phone_graph import PhoneCounts, phone_graph
-from dtk.hmm.alignment import equal_alignment, phone_segments, phone_windows
+from dtk.hmm.alignment import phone_segments, phone_windows
+from dtk.hmm.equal_alignment import equal_alignment
 from tests.graph.systems import SHAPES, paths, tiny_system
 
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from dtk.core.errors import DtkError, UnusableUtterance
-from dtk.hmm.alignment import convert_alignment, equal_alignment, phone_segments
+from dtk.hmm.alignment import convert_alignment, phone_segments
+from dtk.hmm.equal_alignment import equal_alignment
 from tests.graph.systems import paths, tiny_system
 
 

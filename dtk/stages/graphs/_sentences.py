@@ -6,6 +6,7 @@ from typing import Annotated
 
 from dtk.core.errors import DtkError
 from dtk.graph.ngram import BEGIN, END
+from dtk.hmm.lang import BACKOFF
 from dtk.io.files import shown
 from dtk.io.symbols import Symbols
 from dtk.io.text import keyed_lines, numbered_lines
@@ -34,5 +35,5 @@ def read_sentences(name: str, keyed: bool) -> Iterator[list[str]]:
 def read_vocabulary(lang: Path) -> tuple[dict[str, int], int]:
     """The ids of the lang's real words, and of the back-off symbol."""
     symbols = Symbols.read(Path(lang) / "words.txt")
-    words = {word: number for word, number in symbols.items() if number and word not in (BEGIN, END, "#0")}
-    return words, symbols.id("#0")
+    words = {word: number for word, number in symbols.items() if number and word not in (BEGIN, END, BACKOFF)}
+    return words, symbols.id(BACKOFF)

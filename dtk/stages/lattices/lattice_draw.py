@@ -3,11 +3,11 @@ from typing import Annotated
 
 from dtk.core.checks import check_range
 from dtk.core.errors import DtkError
+from dtk.inspection.lattice_picture import lattice_picture
 from dtk.io.files import write_text
 from dtk.io.lattices import LATTICE
 from dtk.io.symbols import Symbols
 from dtk.io.tables import lookup_table
-from dtk.lattice.drawing import draw
 from dtk.lattice.paths import NO_PATH
 from dtk.lattice.prune import keep_best_arcs
 from dtk.lattice.scales import Scales
@@ -41,4 +41,4 @@ def lattice_draw(
     title = (
         key if lattice.num_arcs == whole.num_arcs else f"{key} ({lattice.num_arcs} of {whole.num_arcs} arcs)"
     )
-    write_text(svg, draw(lattice, scales.costs(lattice), labels, title))
+    write_text(svg, lattice_picture(lattice, scales.costs(lattice), labels, title) + "\n")

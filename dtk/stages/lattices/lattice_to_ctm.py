@@ -46,10 +46,9 @@ def lattice_to_ctm(
         recording, offset = places[key][:2] if places else (key, 0.0)
         lattice = split_words(lattice, transitions, language)
         found = timed_words(lattice, scales.costs(lattice), mbr=decode_mbr)
-        columns = found.words, offset + shift * found.starts, offset + shift * found.ends, found.confidences
         return [
             CtmEntry(recording, channel, start, end, language.words.name(word), confidence)
-            for word, start, end, confidence in zip(*(column.tolist() for column in columns))
+            for word, start, end, confidence in found.in_seconds(shift, offset)
             if word not in ignored
         ]
 

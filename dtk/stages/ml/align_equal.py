@@ -1,5 +1,5 @@
 from dtk.core.arrays import Array
-from dtk.hmm.alignment import equal_alignment
+from dtk.hmm.equal_alignment import equal_alignment
 from dtk.hmm.transitions import read_transitions
 from dtk.io.codecs import FEATURES, INTS
 from dtk.io.fst import GRAPH

@@ -8,7 +8,6 @@ from dtk.hmm.lang import Lang
 from dtk.hmm.transitions import Transitions
 from dtk.hmm.tree import Tree, write_tree
 from dtk.io.codecs import FEATURES
-from dtk.io.files import extended_name
 from dtk.io.tables import read_table
 from dtk.models.files import write_model
 from dtk.models.flat_start import family_for, flat_start, with_quiet_silence
@@ -43,7 +42,7 @@ def init_mono(
         model = with_quiet_silence(model, language.silence_phones, usable)
     folder.mkdir(parents=True, exist_ok=True)
     record_features(feats_rspec, folder)
-    write_tree(extended_name(folder / "tree"), tree)
+    write_tree(folder / "tree", tree)
     write_model(folder / "0.mdl", model)
 
 

@@ -4,13 +4,14 @@ from typing import Annotated
 
 from dtk.core.errors import DtkError
 from dtk.io.files import extended_name, write_json
+from dtk.scoring.results import read_weights
 from dtk.stages.feature_settings import MODEL_SETTINGS
 from dtk.stages.graphs.compile_lm import compile_lm
 from dtk.stages.graphs.make_graph import make_graph
 from dtk.steps.acoustics import audio_options
 from dtk.steps.recordings._copying import MODEL_FILES, check_copy, copy_present
 from dtk.steps.system import OtherLang, System, copy_folder
-from dtk.steps.transcriber import GRAPH, WEIGHTS, read_weights
+from dtk.steps.transcriber import GRAPH, WEIGHTS
 
 
 def make_recogniser(
