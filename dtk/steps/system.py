@@ -61,11 +61,13 @@ class System:
             "final.alimdl": self.alignment_model,
             "fmllr.mdl": self.fmllr_model,
         }
-        for name, source in optional.items():
+        for name, source in sorted(optional.items(), key=lambda item: bool(item[1])):  # Refusals come first.
             if source:
                 run.copy(name, source)
             elif (run.folder / name).exists():
                 raise DtkError(f"{run.folder / name} belongs to another kind of system; use an empty folder")
+        if self.model.resolve() != (run.folder / "final.mdl").resolve():
+            run.withdraw("final.mdl")
         run.file("lang", copy_folder, self.lang)
         run.copy("tree", self.tree)
         record_features(feats, run.folder)

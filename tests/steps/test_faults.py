@@ -1,5 +1,6 @@
 """Real training under kills, a full disk, Slurm and a cold kernel cache."""
 
+import errno
 import multiprocessing
 import os
 import resource
@@ -7,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,8 @@ from dtk.core.errors import DtkError
 from dtk.models.files import read_model
 from dtk.stages.graphs.prepare_lang import prepare_lang
 from dtk.steps.cluster import Cluster
+from dtk.steps.experiment import Experiment
+from dtk.steps.system import System
 from dtk.steps.systems.make_features import make_features
 from dtk.steps.systems.synthesise_corpus import CorpusSize, synthesise_corpus
 from dtk.steps.systems.train_mono import train_mono
@@ -126,3 +130,23 @@ def test_jobs_start_together_on_a_cold_cache_from_a_read_only_install(tmp_path, 
     jobs = [subprocess.Popen(command, cwd=tmp_path, env={"HOME": str(tmp_path / home)}) for _ in range(3)]
     assert [job.wait() for job in jobs] == [0, 0, 0]
     assert any(tmp_path.rglob("*.nbi")) == (home == "writable")
+
+
+def test_a_folder_that_is_half_replaced_does_not_look_finished(corpus, tmp_path, monkeypatch):
+    def full_disk(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    train(corpus, tmp_path)
+    monkeypatch.setattr("dtk.steps.system.record_features", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        train(corpus, tmp_path)
+    assert not (tmp_path / "final.mdl").exists()
+
+
+def test_another_kind_of_system_is_refused_before_any_of_it_is_replaced(corpus, tmp_path):
+    for name in ("final.mat", "final.alimdl"):
+        (tmp_path / name).write_text("adapted")
+    system = replace(System.read(corpus / "clean"), transform=corpus / "lexicon.txt")
+    with Experiment(tmp_path) as run, pytest.raises(DtkError, match="another kind of system"):
+        system.save(run, corpus / "train", "")
+    assert (tmp_path / "final.mat").read_text() == "adapted"

@@ -2,7 +2,7 @@ import logging
 from pathlib import Path
 from typing import Annotated
 
-from dtk.io.files import read_json
+from dtk.scoring.results import read_weights
 from dtk.stages.kernels.lattice_augment import lattice_augment
 from dtk.steps.cluster import Cluster
 from dtk.steps.experiment import Experiment
@@ -41,8 +41,7 @@ def evaluate(
     if lm_weights:
         options["lm_weights"] = lm_weights
     if weights_from:
-        chosen = read_json(weights_from)
-        options |= {"lm_weights": str(chosen["lm_weight"]), "penalties": str(chosen["penalty"])}
+        options["lm_weights"], options["penalties"] = map(str, read_weights(weights_from))
     with Experiment(folder, cluster) as run:
         bench = Workbench(run, data)
         run.copy("ref.txt", bench.file("text"))
