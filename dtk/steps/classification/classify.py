@@ -51,11 +51,11 @@ def classify(
     parts = map(dict, batched(sequences, _SEQUENCES_AT_ONCE))
     posteriors = {key: row for part in in_order(decide, parts, job.num_threads) for key, row in part.items()}
     truth = {key: known[key] for key in keys if key in known}
-    if labels and not truth:
+    if labels and keys and not truth:
         raise DtkError(f"{labels}: none of its keys is in {feats_rspec}")
     if labels and len(truth) < len(keys):
         log.warning("%s lacks %d of the keys, which are not scored", labels, len(keys) - len(truth))
-    write_decisions(Path(folder), classifier.classes, posteriors, truth if labels else None)
+    write_decisions(Path(folder), classifier.classes, posteriors, truth or None)
 
 
 def _read(folder: Path, scale: float | None) -> Classifier | Augmented:
