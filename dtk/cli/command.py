@@ -40,6 +40,8 @@ class FunctionCommand(click.Command):
             if flag == "--config":
                 if path := value if equals else next(words, ""):
                     from_files += self._read_config(Path(path), ctx)
+            elif flag in ("--verbose", "--print-args", "--word-symbol-table"):
+                raise click.UsageError(f"leave out {flag}: it only changes Kaldi's log, and dtk lacks it")
             else:
                 typed.append(self._normalised(word))
         return super().parse_args(ctx, from_files + typed + args[end:])

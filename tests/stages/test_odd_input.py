@@ -79,6 +79,14 @@ def test_digital_silence_is_floored_and_a_nan_is_left_out(first, caplog):
     assert "skipped c: frame 7 holds the value nan" in caplog.text
 
 
+def test_silence_can_start_from_the_quiet_frames():
+    flat_start(a=np.concatenate((sound(), sound() // 100)))
+    flat = read_hmm("0.mdl").gaussians()[0][:, 0]
+    init_mono("lang", "ark:feats", ".", quiet_silence=True)
+    levels = read_hmm("0.mdl").gaussians()[0][:, 0]
+    assert np.ptp(flat) == 0 and levels[0] < levels[-1] - 1
+
+
 @pytest.mark.parametrize(
     ("num_ceps", "norm_vars", "setting"), [(12, False, "--num-ceps=12"), (13, True, "--norm-vars=true")]
 )
@@ -136,3 +144,8 @@ def test_a_model_is_not_written_to_a_specifier():
 def test_an_impossible_setting_is_refused_by_name(settings, name, value):
     with pytest.raises(DtkError, match=f"--{name.replace('_', '-')} .*must be"):
         replace(settings, **{name: value})
+
+
+@pytest.mark.parametrize("option", ["--verbose=2", "--word-symbol-table=words.txt"])
+def test_kaldis_logging_options_are_explained(dtk, option):
+    assert f"leave out {option.partition('=')[0]}: " in dtk("latgen", option, *"abcd", fails=True).stderr
