@@ -1,5 +1,6 @@
 """Times dtk beside Kaldi, and writes GROUP.md and GROUP.tsv for each group of cases (default: headline)."""
 
+import compileall
 import os
 import re
 import shutil
@@ -38,6 +39,7 @@ def main(
 ) -> None:
     variables, failures = _variables(kaldi), 0
     corpora = [each for each in REAL if corpus in (None, each.corpus)] if variables["shared"] else [SYNTHETIC]
+    compileall.compile_dir(ROOT / "dtk", quiet=1)  # as pip does when it installs
     work.mkdir(parents=True, exist_ok=True)
     for group in groups or ["headline"]:
         sessions = {each.corpus: Session(each, work, variables, utterances, keep_kaldi) for each in corpora}

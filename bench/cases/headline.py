@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bench.case import Case
+from bench.case import Case, on_two_threads
 from bench.cases.words import ALIGNED, CHECK, MODEL
 from bench.inputs import DENOMINATOR_BEAMS
 
@@ -74,11 +74,6 @@ _START_UP = (
 )
 
 
-def _on_two_threads(line: str) -> Case:
-    same = "diff -r $ours $peer >&2 && echo same bytes"
-    return Case(f"{line.split()[1]}, two threads", f"{line} --num-threads=2", line, same, "one thread", 2)
-
-
 _THREADED = (
     _LATGEN.ours,
     _ALIGN.ours,
@@ -89,6 +84,6 @@ _THREADED = (
 CASES = (
     *_STAGES,
     *_START_UP,
-    *map(_on_two_threads, _THREADED),
+    *map(on_two_threads, _THREADED),
     *(replace(each, name=f"{each.name}, Haswell", ours=f"{_WITHOUT_AVX512} {each.ours}") for each in _STAGES),
 )

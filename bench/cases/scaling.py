@@ -1,6 +1,6 @@
 """Ten times the training set, and a model of 300,000 Gaussians."""
 
-from bench.case import Case
+from bench.case import Case, on_two_threads
 from bench.cases.words import CHECK, LANG, MODEL
 
 _ALIGNED = f"{MODEL} scp:@/train.scp scp:@/ali.scp"
@@ -15,7 +15,7 @@ _LINES = (  # @ is the data's folder
     f"est-fmllr --utt2spk=@/utt2spk {_ALIGNED} ark:$out/transforms",
     f"latgen --beam=9 --lattice-beam=4 {MODEL} given/den.HCLG.fst scp:@/train.scp ark:$out/lattices",
     f"acc-disc {_ALIGNED} scp:@/lat.scp $out/stats",
-    f"acc-lattice-free --shard=1/4 {_ALIGNED} phones.fst $out/stats",
+    f"acc-lattice-free --shard=1/10 {_ALIGNED} phones.fst $out/stats",
     f"score-lattices --lm-weights=10,12 {LANG} scp:@/lat.scp @/text $out/score",
 )
 _HUGE = (
@@ -34,6 +34,11 @@ CASES = (
             versus="once",
         )
         for line in _LINES
+    ),
+    *(
+        on_two_threads(f"dtk {line.replace('@', 'x10')}", ", ten times")
+        for line in _LINES
+        if line.startswith(("align", "acc-ml", "acc-ali", "acc-disc", "acc-lattice-free"))
     ),
     *(Case(f"{line.split()[0]}, 300,000 Gaussians", f"dtk {line}") for line in _HUGE),
 )

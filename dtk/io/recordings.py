@@ -87,7 +87,7 @@ def open_clips(
         with closing(Script(specifier.script, AUDIO_FILE)) as script:
             fetch = partial(_listed_source, script, rspecifier=rspecifier)
             if segments is None:
-                keys = keys_of_shard(script.sizes(), shard) if shard.count > 1 else list(script.places)
+                keys = script.keys_of(shard)
                 groups = ((copies, _DecodedOnce()) for _, copies in groupby(keys, script.places.get))
                 yield (
                     (key, Clip(Segment(key, 0, -1), fetch, specifier.permissive, decode))

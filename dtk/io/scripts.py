@@ -10,10 +10,11 @@ from typing import Any, Generic
 import numpy as np
 
 from dtk.core.errors import DtkError
+from dtk.core.shard import Shard
 from dtk.io.archives import archive_reader, read_value, skip_value
 from dtk.io.codecs import Codec, Value
 from dtk.io.files import Name, file_behind, open_input, shown, split_offset
-from dtk.io.sharding import or_average
+from dtk.io.sharding import Groups, keys_of_shard, or_average
 from dtk.io.stream import Reader
 from dtk.io.text import read_script
 
@@ -21,6 +22,7 @@ _RANGE = re.compile(r"(.+)\[([-0-9:, ]*:[-0-9:, ]*)\]")
 _BOUNDS = re.compile(r"([0-9]{1,10}):([0-9]{1,10})")
 _READ_ERRORS = (OSError, EOFError, ValueError, zlib.error)
 _OPEN_ARCHIVES = 32
+_SAMPLES_PER_SHARD = 500  # These balance shards to a few per cent.
 _ROW_SLACK = 3  # As in Kaldi: ranges made from segment times may overshoot the last frame a little.
 
 
@@ -53,10 +55,22 @@ class Script(Generic[Value]):
         except DtkError as error:
             raise type(error)(f"{self._name}: entry {key}: {error}") from None
 
-    def sizes(self) -> dict[str, float]:
-        """Each value's size in bytes. Commands are not run to find out: they count as average."""
-        known = {key: size for key in self.places if (size := self._size(key)) is not None}
-        return or_average(known, self.places)
+    def sizes(self, step: int = 1) -> dict[str, float]:
+        """Each value's size in bytes, of which each run of `step` is taken to be like its first.
+
+        Commands are not run to find out: they count as average.
+        """
+        keys = list(self.places)
+        measured = {key: size for key in keys[::step] if (size := self._size(key)) is not None}
+        sizes = list(or_average(measured, keys[::step]).values())
+        return {key: sizes[index // step] for index, key in enumerate(keys)}
+
+    def keys_of(self, shard: Shard, groups: Groups | None = None) -> list[str]:
+        """Every job finds the division for itself, so of a long script it measures only a sample."""
+        if shard.count == 1:
+            return list(self.places)
+        step = max(1, len(self.places) // (_SAMPLES_PER_SHARD * shard.count))
+        return keys_of_shard(self.sizes(step), shard, groups)
 
     def _size(self, key: str) -> int | None:
         location, ranges = split_range(self.places[key])

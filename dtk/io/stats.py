@@ -118,8 +118,11 @@ def summed(names: Sequence[Name]) -> Sums:
         for key, matrix in sums.matrices.items():
             if key not in matrices or not matrices[key].size:
                 matrices[key] = matrix
+            elif matrix.size and _stacks(key):
+                matrices[key] = np.vstack((matrices[key], matrix))
             elif matrix.size:
-                matrices[key] = np.vstack((matrices[key], matrix)) if _stacks(key) else matrices[key] + matrix
+                matrices[key] += matrix
+        sums.matrices.clear()  # before the next file is read
     ledger.check_complete()
     return Sums(sums.kind, sums.fingerprint, matrices, tuple(parts))
 

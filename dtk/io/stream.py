@@ -172,7 +172,7 @@ class Writer:
         if self.binary:
             self.raw(BINARY_MARK)
 
-    def raw(self, data: bytes) -> None:
+    def raw(self, data: bytes | memoryview) -> None:
         self._file.write(data)
         self.size += len(data)
 
@@ -226,7 +226,7 @@ class Writer:
         self.token(("D" if array.dtype == np.float64 else "F") + letter)
         for size in array.shape:
             self.int(size)
-        self.raw(array.tobytes())
+        self.raw(array.ravel().view(np.uint8).data)
 
 
 def _real(values: ArrayLike) -> Array:

@@ -12,7 +12,7 @@ from dtk.io.archives import IndexedArchive, open_archive, read_archive
 from dtk.io.codecs import Codec, Value
 from dtk.io.files import file_behind, is_special, open_output
 from dtk.io.scripts import Script
-from dtk.io.sharding import Groups, keys_of_shard
+from dtk.io.sharding import Groups
 from dtk.io.specifiers import Specifier
 from dtk.io.stream import Writer
 from dtk.io.text import check_key, read_script
@@ -61,7 +61,7 @@ def read_table(
         return
     with closing(Script(str(specifier.script), codec)) as script:
         table = Lookup(rspecifier, script, specifier.permissive)
-        for key in keys_of_shard(script.sizes(), shard, groups) if shard.count > 1 else table:
+        for key in script.keys_of(shard, groups):
             if (value := table.get(key)) is not None:
                 yield key, value
 

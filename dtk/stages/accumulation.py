@@ -18,7 +18,7 @@ from dtk.io.codecs import FEATURES
 from dtk.io.stats import write_stats
 from dtk.io.tables import read_table
 from dtk.models.model import Model
-from dtk.stages.batches import BATCH_FRAMES, Scored, Skip, each_batch
+from dtk.stages.batches import BATCH_FRAMES, Scored, Skip, work_in_batches
 from dtk.stages.utterances import Item, Job
 
 log = logging.getLogger(__name__)
@@ -34,6 +34,7 @@ class Contribution:
 
 Weighed = tuple[Scored[Any], Contribution]  # the usable utterances of a batch, and what they add together
 Weigh = Callable[[Scored[Item]], Iterable[Weighed]]
+_SharedOut = tuple[Scored[Any], Contribution, dict[str, tuple[Array, ...]]]  # and each side by component
 Work = Callable[[str, Scores], Contribution]
 # Takes a batch's scores by key and `skip(key, cause)`, and returns the contributions of those not skipped.
 BatchWork = Callable[[dict[str, Scores], Skip], dict[str, Contribution]]
@@ -83,21 +84,24 @@ def gather_batches(
     frames: int = BATCH_FRAMES,
 ) -> Stats:
     """The statistics of some features. Batches are added in order, so threads do not change the sums."""
+    counts: dict[str, Counts] = {}
+    totals = Counter(objective=0, frames=0, utterances=0)
 
-    def shared_out(batch: Scored[Item]) -> Iterator[tuple[Weighed, dict[str, tuple[Array, ...]]]]:
+    def share_out(batch: Scored[Item]) -> Iterator[_SharedOut]:
         if not len(batch.scores.rows):
             raise DtkError("this needs an HMM or an HCRF; acc-memm accumulates for an MEMM")
         for part, added in weigh(batch):
-            yield (part, added), {side: component_weights(part.scores, w) for side, w in added.sides.items()}
+            yield part, added, {side: component_weights(part.scores, w) for side, w in added.sides.items()}
 
-    counts: dict[str, Counts] = {}
-    totals = Counter(objective=0, frames=0, utterances=0)
-    for (part, added), shares in each_batch(model, fetch, shared_out, utterances, job, frames):
+    def add(shared_out: _SharedOut) -> None:
+        part, added, shares = shared_out
         totals.update(added.totals, frames=part.scores.num_frames, utterances=len(part.keys))
         for side, weights in added.sides.items():
             if side not in counts:
                 counts[side] = no_counts(part.scores)
             add_weights(counts[side], part.scores, weights, shares[side])
+
+    work_in_batches(model, fetch, share_out, add, utterances, job, frames)
     return Stats(model.fingerprint, counts, dict(totals))
 
 

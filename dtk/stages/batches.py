@@ -7,6 +7,8 @@ thread alone reads and checks each utterance, and the workers get batches, for w
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain, count, pairwise
+from threading import Event
 from typing import Any, Generic
 
 import numpy as np
@@ -57,20 +59,20 @@ class Scored(Generic[Item]):
         return replace(batch, items=results).selected(usable)
 
 
-def each_batch(
+def work_in_batches(
     model: Model,
     fetch: Callable[[str, Array], Item],
     work: Callable[[Scored[Item]], Iterable[Result]],
+    consume: Callable[[Result], None],
     utterances: Iterable[tuple[str, Array]],
     job: Job,
     frames: int = BATCH_FRAMES,
-) -> Iterator[Result]:
-    """All that `work` yields, in order. `fetch(key, feats)` gives an item, or raises UnusableUtterance."""
-    tally = Tally(job)
+) -> None:
+    """`fetch(key, feats)` gives an utterance's item, or raises UnusableUtterance.
 
-    def attempt(entries: list[_Entry[Item]]) -> list[Result]:
-        batch = _scored(model, entries, tally.skip)
-        return list(work(batch)) if batch else []
+    The workers `consume` all that `work` yields, one at a time and in order.
+    """
+    tally = Tally(job)
 
     def fetched() -> Iterator[_Entry[Item]]:
         for key, feats in tally.counted(utterances):
@@ -79,10 +81,21 @@ def each_batch(
             except UnusableUtterance as cause:
                 tally.skip(key, cause)
 
-    for results in in_order(
-        attempt, batched(fetched(), frames, lambda entry: len(entry[1])), job.num_threads
-    ):
-        yield from results
+    def attempt(task: tuple[list[_Entry[Item]], tuple[Event, Event]]) -> None:
+        entries, (turn, next_turn) = task
+        try:
+            batch = _scored(model, entries, tally.skip)
+            results = list(work(batch)) if batch else []
+            turn.wait()
+            for result in results:
+                consume(result)
+        finally:
+            next_turn.set()
+
+    (first := Event()).set()
+    turns = pairwise(chain([first], (Event() for _ in count())))
+    batches = batched(fetched(), frames, lambda entry: len(entry[1]))
+    list(in_order(attempt, zip(batches, turns), job.num_threads))
     tally.close()
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from dtk.core.errors import UnusableUtterance
 from dtk.core.lattice import Lattice
+from dtk.criteria.contest import Contest
 from dtk.criteria.labels import Labels
 from dtk.criteria.on_lattices import CRITERIA, LatticeCriterion
 from dtk.criteria.outcome import Reference
@@ -38,6 +39,21 @@ def test_objective_equals_enumeration(toy, settings):
         assert objective(problem, settings) == pytest.approx(
             problem.enumerated(settings), rel=1e-9, abs=1e-12
         )
+
+
+@pytest.mark.parametrize("name", ["mmi", "bmmi", "mpfe", "smbr"])
+@pytest.mark.parametrize("drop_frames", [False, True])
+def test_contests_in_series_add_up(toy, name, drop_frames):
+    settings, each = replace(BASE, criterion=name, drop_frames=drop_frames), problems(toy)
+    criterion = LatticeCriterion(toy.labels, settings)
+    contests = [criterion.contest(Reference(alignment_of(p.reference)), p.lattice, FRAMES) for p in each]
+    scores = toy.scores(np.vstack([problem.table for problem in each]))
+    sides, totals = criterion.weigh_contest(scores, Contest.in_series(contests))
+    alone = [weigh(problem, settings) for problem in each]
+    assert criterion.is_additive
+    assert totals == pytest.approx({key: sum(own[key] for _, own in alone) for key in totals})
+    expected = np.vstack([net(own, toy.labels.pdfs, FRAMES) for own, _ in alone])
+    assert np.allclose(net(sides, toy.labels.pdfs, len(expected)), expected, atol=1e-9)
 
 
 @every_criterion

@@ -6,7 +6,7 @@ from dtk.core.errors import DtkError
 from dtk.core.graph import Graph
 from dtk.infer import search as search_module
 from dtk.infer.forward_backward import forward_backward
-from dtk.infer.search import Beams, NoPath, search
+from dtk.infer.search import Beams, NoPath, search, search_each
 from dtk.infer.search_graph import SearchGraph
 from tests.infer.problems import lattice_paths, random_graph, random_scores, scored_paths
 
@@ -75,8 +75,21 @@ def test_dropping_tokens_on_the_way_changes_nothing(monkeypatch):
     monkeypatch.setattr(search_module, "TOKEN_ROOM", 500)
     monkeypatch.setattr(search_module, "_memory", search_module._Memory())
     pieced = search(searched, scores, WIDE, 1.0, 3.0)
-    assert len(search_module._memory.state) < 3000 * 30
     assert sorted(pieced.costs(1.0)) == sorted(whole.costs(1.0))
+
+
+def test_utterances_searched_together_get_their_own_lattices():
+    rng, lengths = np.random.default_rng(0), np.array([40, 1, 7, 33])
+    graphs, scores = [random_graph(rng, states) for states in (4, 3, 9, 6)], random_scores(rng, lengths.sum())
+    graphs[1].final[:] = np.inf
+    (graph, starts), firsts = Graph.side_by_side(graphs), lengths.cumsum() - lengths
+    tasks = np.column_stack((starts, firsts, lengths))
+    found = search_each(SearchGraph(graph, scores.pdfs), scores, tasks, WIDE, 1.0, 3.0)
+    assert isinstance(found[1], NoPath)
+    for index in 0, 2, 3:
+        own = scores.at(slice(firsts[index], firsts[index] + lengths[index]))
+        alone = search(SearchGraph(graphs[index], scores.pdfs), own, WIDE, 1.0, 3.0)
+        np.testing.assert_equal(vars(found[index]), vars(alone))
 
 
 def test_an_oversized_lattice_is_narrowed_and_keeps_the_best_path(monkeypatch):

@@ -71,6 +71,13 @@ def test_shards_are_disjoint_complete_and_balanced(rspecifier, count):
     assert max(frames) <= np.mean(frames) + max(map(len, FEATS.values()))
 
 
+def test_a_long_script_is_balanced_by_a_sample(monkeypatch):
+    monkeypatch.setattr("dtk.io.scripts._SAMPLES_PER_SHARD", 5)
+    write_table("ark,scp:b,b.scp", FEATURES, ((f"u{size}", np.ones((size, 9))) for size in range(1, 104)))
+    first, second = (dict(read_table("scp:b.scp", FEATURES, Shard(index, 2))) for index in (1, 2))
+    assert [*first, *second] == [f"u{size}" for size in range(1, 104)] and 70 <= len(first) <= 76
+
+
 def test_a_script_of_some_entries_is_balanced_by_their_own_sizes():
     lengths = {"a": 10, "left out": 900, "b": 10, "c": 10, "d": 30}
     write_table("ark,scp:b,b.scp", FEATURES, ((key[0], np.ones((size, 9))) for key, size in lengths.items()))

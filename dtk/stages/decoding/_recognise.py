@@ -7,6 +7,7 @@ from functools import partial
 from dtk.core.arrays import Array
 from dtk.core.errors import naming
 from dtk.core.lattice import Lattice
+from dtk.hmm.graph_fit import check_graph
 from dtk.io.codecs import FEATURES
 from dtk.io.fst import read_graph
 from dtk.io.tables import read_table
@@ -28,9 +29,10 @@ def recognised(
     job: Job,
 ) -> Iterator[tuple[str, Lattice]]:
     check_features(model, feats_rspec)
-    parts = read_model(model), read_graph(graph)
+    scorer, fst = read_model(model), read_graph(graph)
     with naming(f"{graph} with {model}"):
-        recogniser = Recogniser(*parts, decoding)
+        recogniser = Recogniser(scorer, fst, decoding)
+        check_graph(scorer.transitions, fst)
 
     def work(key: str, feats: Array) -> Lattice:
         return method(recogniser, feats, lattice_beam, partial(log.warning, "%s: %s", key))

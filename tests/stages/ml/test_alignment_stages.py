@@ -10,9 +10,11 @@ from dtk.core.errors import DtkError
 from dtk.core.shard import Shard
 from dtk.hmm.forced import BAUM_WELCH, Forcing
 from dtk.io.codecs import FEATURES, INTS
+from dtk.io.fst import GRAPH, write_graph
 from dtk.io.stats import read_stats
 from dtk.io.tables import read_table, write_table
 from dtk.models.files import read_hmm
+from dtk.stages.decoding.decode import decode
 from dtk.stages.graphs.compile_train_graphs import compile_train_graphs
 from dtk.stages.graphs.prepare_lang import prepare_lang
 from dtk.stages.ml.acc_ali import acc_ali
@@ -89,6 +91,38 @@ def test_an_utterance_too_short_for_its_transcript_is_named(flat, caplog):
     assert not (flat / "ali").exists()
     align("0.mdl", GRAPHS, "ark:cat short feats |", "ark:ali")
     assert len(list(read_table("ark:ali", INTS))) == 20 and "skipped short: too short" in caplog.text
+
+
+def test_unusable_utterances_do_not_disturb_their_batch(flat, caplog):
+    list(likelihoods(2))
+    feats = list(read_table(FEATS, FEATURES))
+    write_table("ark:fewer", FEATURES, feats[:5] + feats[7:])
+    feats[5:7] = ("u05", feats[5][1] * np.nan), ("short", np.ones((5, 1))), ("u06", np.ones((0, 0)))
+    write_table("ark:mixed", FEATURES, feats)
+    for name in "fewer", "mixed":
+        acc_ml("2.mdl", GRAPHS, f"ark:{name}", f"{name}.stats")
+    assert (flat / "fewer.stats").read_bytes()[-999:] == (flat / "mixed.stats").read_bytes()[-999:]
+    for message in "u05: frame 0 holds", "short: too short", "u06: it has no frames":
+        assert f"skipped {message}" in caplog.text
+
+
+def test_threads_keep_the_batches_in_order(flat):
+    rng = np.random.default_rng(0)
+    write_table(
+        FEATS, FEATURES, ((f"u{n:02}", rng.normal(size=(16_000 // (1 + n % 4), 1))) for n in range(20))
+    )
+    for threads in 1, 3:
+        align("0.mdl", GRAPHS, FEATS, f"ark:{threads}.ali", job=Job(num_threads=threads))
+        acc_ali("0.mdl", FEATS, "ark:1.ali", f"{threads}.stats", job=Job(num_threads=threads))
+    for kind in "ali", "stats":
+        assert (flat / f"1.{kind}").read_bytes() == (flat / f"3.{kind}").read_bytes()
+
+
+def test_a_graph_that_is_not_of_the_models_hmms_is_refused(flat):
+    write_graph("HCLG.fst", dict(read_table(GRAPHS, GRAPH))["u00"])
+    decode("0.mdl", "HCLG.fst", FEATS, "ark:words")
+    with pytest.raises(DtkError, match=r"L\.fst with 0\.mdl: the graph's input labels do not follow"):
+        decode("0.mdl", "lang/L.fst", FEATS, "ark:words")
 
 
 def test_each_option_changes_the_posteriors(flat):
