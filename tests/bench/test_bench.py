@@ -29,7 +29,9 @@ def test_a_line_has_one_core_and_a_failure_in_a_pipe_is_reported(tmp_path):
 
 @pytest.mark.parametrize(("kaldi", "peer", "check"), [("bin", "Kaldi", "a b"), ("", "", "")])
 def test_the_peer_runs_only_if_it_is_installed(tmp_path, kaldi, peer, check):
-    session = Session(SYNTHETIC, tmp_path, {"PATH": os.environ["PATH"], "shared": "", "kaldi": kaldi}, 2, False)
+    session = Session(
+        SYNTHETIC, tmp_path, {"PATH": os.environ["PATH"], "shared": "", "kaldi": kaldi}, 2, False
+    )
     result = session.result(Case("echo", "echo a >$out/x", "echo b >$out/x", "cat $ours/x $peer/x"))
     write_tables(tmp_path / "table", [result])
     row = dict(zip(*(line.split("\t") for line in (tmp_path / "table.tsv").read_text().splitlines())))

@@ -121,8 +121,9 @@ def test_threads_keep_the_batches_in_order(flat):
 def test_a_graph_that_is_not_of_the_models_hmms_is_refused(flat):
     write_graph("HCLG.fst", dict(read_table(GRAPHS, GRAPH))["u00"])
     decode("0.mdl", "HCLG.fst", FEATS, "ark:words")
-    with pytest.raises(DtkError, match=r"L\.fst with 0\.mdl: the graph's input labels do not follow"):
-        decode("0.mdl", "lang/L.fst", FEATS, "ark:words")
+    (flat / "G.fst").write_text("0 0 1 1\n0 0 2 2\n0\n")
+    with pytest.raises(DtkError, match=r"G\.fst with 0\.mdl: the graph's input labels do not follow"):
+        decode("0.mdl", "G.fst", FEATS, "ark:words")
 
 
 def test_each_option_changes_the_posteriors(flat):
