@@ -97,7 +97,8 @@ def test_tiers_and_unsegmented_recordings_with_a_model(home, exp, tmp_path):
     assert not (tmp_path / "out/model").exists()
 
 
-def test_long_recordings_alone_are_cut_for_training(home, tmp_path):
+def test_long_recordings_alone_are_cut_for_training(home, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "unseen by a cluster's nodes"))
     parts = []
     for name in ("anna", "d", "e"):
         offset = parts[-1].end if parts else 0
