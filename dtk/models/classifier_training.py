@@ -1,7 +1,7 @@
 """Trains a classifier's HMMs in memory: Baum-Welch while the mixtures grow, then MMI or MCE."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Literal
@@ -26,6 +26,7 @@ from dtk.models.flat_start import flat_start
 from dtk.models.hmm import Hmm
 from dtk.update.ascent import Ascent, ascend
 from dtk.update.ebw import Ebw
+from dtk.update.minibatch import HmmSpace, Minibatches, fit_in_batches
 from dtk.update.mix_up import mixed_up
 from dtk.update.ml import Ml, ml_update
 
@@ -85,9 +86,16 @@ class Discriminative:
     slope: Annotated[float, "For mce: the slope of the sigmoid."] = 1.0
     prior_power: Annotated[float, "Raise the classes' priors to this power, like an LM weight."] = 1.0
     ascent: Ascent = Ascent(num_iters=3, ebw=Ebw(tau=50, update_flags="mw"))
+    lead: Annotated[float | None, "The best class's median lead at the default scale (3; symbols: 10)."] = (
+        None
+    )
+    num_batches: Annotated[int, "For gpd: split each iteration into this many steps, and average them."] = 1
 
     def __post_init__(self) -> None:
-        check_positive(acoustic_scale=self.acoustic_scale, slope=self.slope)
+        check_positive(acoustic_scale=self.acoustic_scale, slope=self.slope, lead=self.lead)
+        check_positive(num_batches=self.num_batches)
+        if self.num_batches > 1 and self.ascent.optimiser != "gpd":
+            raise DtkError("--num-batches needs --optimiser=gpd")
         check_range(0, 30, prior_power=self.prior_power)
 
 
@@ -145,20 +153,37 @@ def natural_scale(classifier: Classifier, batch: Batch, lead: float = _LEAD) -> 
 def train_discriminatively(
     start: Classifier[Hmm], batch: Batch, labels: Array, settings: Discriminative = Discriminative()
 ) -> Classifier[Hmm]:
+    *_, last = discriminative_steps(start, batch, labels, settings)
+    return last
+
+
+def discriminative_steps(
+    start: Classifier[Hmm], batch: Batch, labels: Array, settings: Discriminative = Discriminative()
+) -> Iterator[Classifier[Hmm]]:
+    """The starting HMMs, with their new priors and scale, and then the classifier after each iteration."""
     start = replace(start, priors=start.priors**settings.prior_power)
     if settings.criterion == "ml":
-        return replace(start, scale=settings.acoustic_scale or start.scale)
-    lead = _SYMBOL_LEAD if isinstance(start.model.mixtures.family, Multinomial) else _LEAD
+        yield replace(start, scale=settings.acoustic_scale or start.scale)
+        return
+    lead = settings.lead or (_SYMBOL_LEAD if isinstance(start.model.mixtures.family, Multinomial) else _LEAD)
     start = replace(start, scale=settings.acoustic_scale or natural_scale(start, batch, lead))
     log.info("acoustic scale %.4g", start.scale)
     criterion = class_mmi if settings.criterion == "mmi" else partial(class_mce, slope=settings.slope)
-    priors = settings.ascent.ebw.smooth_to.replace("model", "none")
+    ascent, priors = settings.ascent, settings.ascent.ebw.smooth_to.replace("model", "none")
 
-    def evaluate(model: Hmm) -> Stats:
-        return replace(start, model=model).criterion_stats(batch, labels, criterion, priors)
+    def evaluate(model: Hmm, chosen: Array | None = None) -> Stats:
+        examples = (batch, labels) if chosen is None else (batch.selected(chosen), labels[chosen])
+        return replace(start, model=model).criterion_stats(*examples, criterion, priors)
 
-    for iteration in ascend(start.model, evaluate, settings.ascent):
-        objective, errors = (iteration.stats.totals[name] for name in ("objective", "errors"))
+    if in_batches := settings.num_batches > 1:
+        yield start
+        schedule = Minibatches(ascent.num_iters, settings.num_batches, ascent.step_size)
+        space_at = partial(HmmSpace, settings=ascent.ebw)
+        iterations = fit_in_batches(start.model, space_at, evaluate, len(batch), schedule)
+    else:
+        iterations = ((each.model, each.stats) for each in ascend(start.model, evaluate, ascent))
+    for number, (model, stats) in enumerate(iterations, int(in_batches)):
+        objective, errors = stats.totals["objective"] / len(batch), stats.totals["errors"]
         message = "%s iteration %d: objective %.4f per sequence, %d training errors"
-        log.info(message, settings.criterion, iteration.number, objective / len(batch), errors)
-    return replace(start, model=iteration.model)
+        log.info(message, settings.criterion, number, objective, errors)
+        yield replace(start, model=model)

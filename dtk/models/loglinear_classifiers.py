@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated, TypeVar
 
 import numpy as np
@@ -23,7 +24,7 @@ from dtk.models.hmm import Hmm
 from dtk.models.loglinear import Start
 from dtk.models.memm import Memm, MemmStart
 from dtk.models.memm_stats import memm_stats
-from dtk.update.conditional import Fitting, fit
+from dtk.update.conditional import Fitting, WeightSpace, fit
 from dtk.update.minibatch import Minibatches, fit_in_batches
 
 log = logging.getLogger(__name__)
@@ -122,9 +123,11 @@ def _graph(hmms: ClassHmms, label: int) -> Graph:
 
 def _trained(model: Model, evaluate: Callable[[Model, Array], Stats], size: int, schedule: Schedule) -> Model:
     if schedule.minibatches.num_epochs:
-        for each in fit_in_batches(model, evaluate, size, schedule.fitting.l2, schedule.minibatches):
-            log.info("epoch %d: objective %.5f per frame", each.number, each.objective)
-        model = each.model
+        space_at = partial(WeightSpace, l2=schedule.fitting.l2)
+        epochs = fit_in_batches(model, space_at, evaluate, size, schedule.minibatches)
+        for number, (averaged, met) in enumerate(epochs, 1):
+            log.info("epoch %d: objective %.5f per frame", number, met.objective_per_frame)
+            model = averaged
     if schedule.fitting.num_iters:
         for each in fit(model, lambda tried: evaluate(tried, np.arange(size)), schedule.fitting):
             log.info("L-BFGS iteration %d: objective %.5f per frame", each.number, each.objective)

@@ -61,11 +61,11 @@ class Fitted(Generic[Model]):
 class WeightSpace(Generic[Model]):
     """Moves from a starting model: in its shifts, its transitions' logits and its log LM weight.
 
-    Each is scaled by the frames that are in dispute over it in `stats`, which stand for `repeats` times their
-    data. So all are about equally curved, and a gradient step of size 1 is a fair first try.
+    Each is scaled by the frames that are in dispute over it in `stats`. So all are about equally curved, and
+    a gradient step of size 1 is a fair first try.
     """
 
-    def __init__(self, start: Model, stats: Stats, l2: float, repeats: float = 1.0) -> None:
+    def __init__(self, start: Model, stats: Stats, l2: float) -> None:
         if not stats.totals.get("frames"):
             raise DtkError("there are no frames to train on")
         self._start, self._l2 = start, l2
@@ -76,7 +76,7 @@ class WeightSpace(Generic[Model]):
             disputed.transitions,
             [_LM_CURVATURE * stats.totals["utterances"]],
         )
-        self._scale = (repeats * np.abs(_joined(*curvatures)) + l2 + _LEAST_FRAMES) ** -0.5
+        self._scale = (np.abs(_joined(*curvatures)) + l2 + _LEAST_FRAMES) ** -0.5
         self._origin = _joined(start.shifts, 0 * disputed.transitions, [0])
         self.size = len(self._origin)
 
@@ -93,10 +93,8 @@ class WeightSpace(Generic[Model]):
             shifts.reshape(start.shifts.shape), start.transitions.log_probs + moves, lm_weight
         )
 
-    def point(
-        self, vector: Array, model: Model, stats: Stats, share: float = 1.0
-    ) -> Point[tuple[Model, Stats]]:
-        """The objective over the acoustic scale, less this share of the penalty, and its gradient."""
+    def point(self, vector: Array, model: Model, stats: Stats) -> Point[tuple[Model, Stats]]:
+        """The objective over the acoustic scale, less the penalty, and its gradient."""
         num, den = _sides(model, stats)
         net, scale, transitions = num - den, acoustic_scale(stats), model.transitions
         probs, rows = np.exp(transitions.log_probs), transitions.rows
@@ -106,9 +104,12 @@ class WeightSpace(Generic[Model]):
             net.transitions - probs * per_prob[rows],
             [stats.totals.get("lm_slope", 0.0) / scale],
         )
-        free, l2 = self._origin + self._scale * vector, share * self._l2
+        free, l2 = self._origin + self._scale * vector, self._l2
         value = stats.totals["objective"] / scale - l2 * float(free @ free) / 2
         return Point(vector, value, self._scale * (gradient - l2 * free), (model, stats))
+
+    def slope(self, vector: Array, model: Model, stats: Stats, share: float) -> Array:
+        return self.point(vector, model, stats).gradient
 
 
 def fit(

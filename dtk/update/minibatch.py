@@ -1,19 +1,23 @@
-"""Averaged stochastic gradient ascent on a log-linear model, for data that are in memory."""
+"""Averaged stochastic gradient ascent, on an HMM or a log-linear model, for data that are in memory."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from dtk.core.arrays import Array
 from dtk.core.checks import check_not_negative, check_positive
 from dtk.core.errors import DtkError
-from dtk.core.stats import Stats
+from dtk.core.stats import Counts, Stats
 from dtk.families.family import InvalidParameters
-from dtk.update.conditional import Fitted, Model, WeightSpace
+from dtk.update.ebw import Ebw
+from dtk.update.gradient import Coordinates
+from dtk.update.trainable import Model
 
+AnyModel = TypeVar("AnyModel")
 _SAMPLE = 10_000  # sequences from which the curvatures are estimated
+_MOST_DEVIATIONS = 5.0
 
 
 @dataclass(frozen=True)
@@ -28,28 +32,62 @@ class Minibatches:
         check_positive(num_batches=self.num_batches)
 
 
+class Space(Protocol[AnyModel]):
+    """Moves from a starting model, scaled so that the whole objective has a curvature of about 1."""
+
+    @property
+    def size(self) -> int: ...
+
+    def model(self, vector: Array) -> AnyModel: ...
+
+    def slope(self, vector: Array, model: AnyModel, stats: Stats, share: float) -> Array:
+        """The gradient, from the statistics of this share of the data, `repeated` to stand for it all."""
+
+
+class HmmSpace(Generic[Model]):
+    def __init__(self, start: Model, stats: Stats, settings: Ebw) -> None:
+        self._coordinates = coordinates = Coordinates(start, stats, settings)
+        self.size, self.model = coordinates.size, coordinates.model
+
+    def slope(self, vector: Array, model: Model, stats: Stats, share: float) -> Array:
+        # An outlier can shrink a variance, which lengthens the next step, and so on.
+        limit = _MOST_DEVIATIONS / np.sqrt(share)
+        return self._coordinates.gradient(model, stats).clip(-limit, limit)
+
+
 def fit_in_batches(
-    model: Model, evaluate: Callable[[Model, Array], Stats], size: int, l2: float, settings: Minibatches
-) -> Iterator[Fitted[Model]]:
+    model: AnyModel,
+    space_at: Callable[[AnyModel, Stats], Space[AnyModel]],
+    evaluate: Callable[[AnyModel, Array], Stats],
+    size: int,
+    settings: Minibatches,
+) -> Iterator[tuple[AnyModel, Stats]]:
     """Yield a model after each pass: the mean of those so far, in which later ones count for more.
 
-    `evaluate` takes indices below `size`. The objectives are those met on the way through each pass.
+    `evaluate` takes indices below `size`. With each model come the totals that were met on the way to it.
     """
     rng, num_batches = np.random.default_rng(0), min(settings.num_batches, size)
     sample = rng.permutation(size)[:_SAMPLE]
-    space = WeightSpace(model, evaluate(model, sample), l2, size / len(sample))
+    space = space_at(model, repeated(evaluate(model, sample), size / len(sample)))
     vector, mean, steps = np.zeros(space.size), np.zeros(space.size), 0
     rate = settings.step_size * num_batches / settings.num_batches
-    for number in range(1, settings.num_epochs + 1):
-        objective = frames = 0.0
+    for _ in range(settings.num_epochs):
+        met = Stats("", {}, {})
         for indices in np.array_split(rng.permutation(size), num_batches):
-            stats = evaluate(model, indices)
-            objective, frames = objective + stats.totals["objective"], frames + stats.totals["frames"]
-            vector = vector + rate * space.point(vector, model, stats, len(indices) / size).gradient
+            stats, share = evaluate(model, indices), len(indices) / size
+            met += Stats("", {}, stats.totals)
+            vector = vector + rate * share * space.slope(vector, model, repeated(stats, 1 / share), share)
             steps += 1
             mean += (vector - mean) * 2 / (steps + 1)
             try:
                 model = space.model(vector)
             except InvalidParameters:
                 raise DtkError("training diverged; lower --step-size") from None
-        yield Fitted(number, space.model(mean), objective / frames)
+        yield space.model(mean), met
+
+
+def repeated(stats: Stats, times: float) -> Stats:
+    sides = {
+        name: Counts(times * each.components, times * each.transitions) for name, each in stats.sides.items()
+    }
+    return Stats(stats.fingerprint, sides, {name: times * total for name, total in stats.totals.items()})

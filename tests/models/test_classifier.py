@@ -9,8 +9,15 @@ from dtk.core.batch import Batch
 from dtk.core.errors import DtkError
 from dtk.criteria.on_classes import class_mce, class_mmi
 from dtk.models.classifier import read_classifier, write_classifier
-from dtk.models.classifier_training import Discriminative, Generative, train_discriminatively, train_ml
+from dtk.models.classifier_training import (
+    Discriminative,
+    Generative,
+    discriminative_steps,
+    train_discriminatively,
+    train_ml,
+)
 from dtk.models.hmm import Hmm
+from dtk.update.ascent import Ascent
 from tests.families.examples import each_family, example
 
 CRITERIA = {"mmi": class_mmi, "mce": partial(class_mce, slope=0.7)}
@@ -39,6 +46,26 @@ def test_each_stage_grows_its_objective(name, topology):
         pair = replace(ml, scale=trained.scale), trained
         before, after = (each.criterion_stats(batch, labels, criterion).objective_per_frame for each in pair)
         assert before < after
+
+
+@each_family
+def test_mini_batches_grow_the_objective(name):
+    ml, batch, labels = task(name)
+    settings = Discriminative(ascent=Ascent("gpd", 2), num_batches=5)
+    steps = list(discriminative_steps(ml, batch, labels, settings))
+    first, second, third = (each.criterion_stats(batch, labels).objective_per_frame for each in steps)
+    assert first < second < third
+    whole = train_discriminatively(ml, batch, labels, replace(settings, num_batches=1))
+    assert whole.model.fingerprint != steps[-1].model.fingerprint
+    with pytest.raises(DtkError, match="--num-batches needs --optimiser=gpd"):
+        Discriminative(num_batches=5)
+
+
+def test_the_scale_gives_the_median_lead_asked_for():
+    ml, batch, labels = task("diag")
+    start = next(discriminative_steps(ml, batch, labels, Discriminative(lead=0.2)))
+    scores = np.sort(np.log(start.posteriors(batch)), axis=1)
+    assert np.median(scores[:, -1] - scores[:, -2]) == pytest.approx(0.2)
 
 
 @pytest.mark.parametrize("criterion", CRITERIA.values())
