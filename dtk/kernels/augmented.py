@@ -13,7 +13,7 @@ from dtk.core.errors import DtkError, naming
 from dtk.criteria.on_classes import normalise
 from dtk.io.files import Name
 from dtk.io.stats import Sums, read_sums, write_sums
-from dtk.kernels.shortlist import PART_FRAMES, Shortlist
+from dtk.kernels.shortlist import PART_FRAMES, Sharing, Shortlist
 from dtk.kernels.tangent import Tangent
 from dtk.models.classifier import Classifier, read_classifier, write_classifier
 from dtk.models.hmm import Hmm
@@ -31,15 +31,17 @@ class Form:
     length_power: float
     least_posterior: float
     centre: float  # a typical log-likelihood per frame
+    sharpness: float
 
     def __post_init__(self) -> None:
         if self.competitors < 2:
             raise DtkError("--competitors must be at least 2")
         check_range(0, 1, length_power=self.length_power)
         check_range(0, 0.1, least_posterior=self.least_posterior)
+        check_range(0.01, 1, sharpness=self.sharpness)
 
     def shortlist(self, base: Classifier[Hmm], batch: Batch) -> Shortlist:
-        return Shortlist.best(base, batch, self.competitors, self.least_posterior)
+        return Shortlist.best(base, batch, self.competitors, Sharing(self.least_posterior, self.sharpness))
 
     def norms(self, shortlist: Shortlist) -> Array:
         return shortlist.batch.lengths[:, None] ** -float(self.length_power)
@@ -96,17 +98,24 @@ class Augmented:
 
 def write_augmented(folder: Path, model: Augmented) -> None:
     write_classifier(Path(folder) / BASE_FOLDER, model.base)
-    form = np.array(list(vars(model.form).values()))
-    matrices = {"alpha": model.alpha, "classes": model.class_weights, "form": form}
+    form, sharpness = np.split(np.array(list(vars(model.form).values())), [-1])
+    matrices = {"alpha": model.alpha, "classes": model.class_weights, "form": form, "sharpness": sharpness}
     write_sums(Path(folder) / WEIGHTS_FILE, Sums("augmented", model.base.model.fingerprint, matrices))
 
 
 def read_augmented(folder: Path) -> Augmented:
     base, path = read_hmm_classifier(Path(folder) / BASE_FOLDER), Path(folder) / WEIGHTS_FILE
     tangent = Tangent.of(base.model)
-    shapes = {"alpha": (1, len(tangent)), "classes": (len(base.classes), 3), "form": (1, 4)}
-    alpha, class_weights, numbers = read_weights(path, "augmented", base.model, shapes)
-    competitors, *rest = numbers[0].tolist()
+    shapes = {
+        "alpha": (1, len(tangent)),
+        "classes": (len(base.classes), 3),
+        "form": (1, 4),
+        "sharpness": (1, 1),
+    }
+    alpha, class_weights, *numbers = read_weights(
+        path, "augmented", base.model, shapes, sharpness=np.ones((1, 1))
+    )
+    competitors, *rest = np.hstack(numbers)[0].tolist()
     with naming(path):
         return Augmented(base, tangent, Form(int(competitors), *rest), class_weights, alpha[0])
 
@@ -117,13 +126,16 @@ def read_hmm_classifier(folder: Path) -> Classifier[Hmm]:
     return classifier
 
 
-def read_weights(name: Name, kind: str, base: Hmm, shapes: dict[str, tuple[int, int]]) -> list[Array]:
+def read_weights(
+    name: Name, kind: str, base: Hmm, shapes: dict[str, tuple[int, int]], **defaults: Array
+) -> list[Array]:
     """The named matrices of a file of weights on this model's score space."""
     sums = read_sums(name, kind)
     if sums.fingerprint != base.fingerprint:
         raise DtkError(f"{name}: the weights belong to another base model")
-    if {key: matrix.shape for key, matrix in sums.matrices.items()} != shapes:
+    matrices = defaults | sums.matrices
+    if {key: matrix.shape for key, matrix in matrices.items()} != shapes:
         raise DtkError(f"{name}: the weights do not have the base model's shape")
-    if max(np.abs(matrix).max() for matrix in sums.matrices.values()) > MAX_WEIGHT:
+    if max(np.abs(matrix).max() for matrix in matrices.values()) > MAX_WEIGHT:
         raise DtkError(f"{name}: a weight is out of range")
-    return [sums.matrices[key] for key in shapes]
+    return [matrices[key] for key in shapes]

@@ -37,6 +37,7 @@ class Augmentation:
     length_power: Annotated[float, "Divide the features by the sequence's length to this power."] = 0.5
     least_posterior: Annotated[float, "Drop smaller component posteriors, to save memory and time."] = 0.02
     l2: Annotated[float, "The L2 penalty on the weights of the whitened derivatives."] = 10.0
+    sharpness: Annotated[float, "Raise the densities to this power; below 1, components share more."] = 1.0
 
     def __post_init__(self) -> None:
         check_kinds(self.parameters, "--parameters")
@@ -44,16 +45,17 @@ class Augmentation:
         self.form(0.0)
 
     def form(self, centre: float) -> Form:
-        return Form(self.competitors, self.length_power, self.least_posterior, centre)
+        return Form(self.competitors, self.length_power, self.least_posterior, centre, self.sharpness)
 
 
 @dataclass(frozen=True)
 class Conditional:
     num_iters: Annotated[int, "L-BFGS steps in the weights, unless the objective stops growing first."] = 15
     joint_iters: Annotated[int, "Further steps that also move the base model's parameters."] = 0
+    margin: Annotated[float, "In training, take this off the right class's log score."] = 0.0
 
     def __post_init__(self) -> None:
-        check_not_negative(num_iters=self.num_iters, joint_iters=self.joint_iters)
+        check_not_negative(num_iters=self.num_iters, joint_iters=self.joint_iters, margin=self.margin)
 
 
 class Examples:
@@ -78,14 +80,21 @@ class Objective:
     """The sum of ln P(label | sequence), less the penalty. Its vector is a move from the base classifier."""
 
     def __init__(
-        self, base: Classifier[Hmm], batch: Batch, labels: Array, settings: Augmentation, apply: Map = map
+        self,
+        base: Classifier[Hmm],
+        batch: Batch,
+        labels: Array,
+        settings: Augmentation,
+        apply: Map = map,
+        margin: float = 0.0,
     ) -> None:
+        self._margin = margin
         self._examples = examples = Examples(base, batch, labels, settings, apply)
         self._apply, form, tangent = apply, examples.form, Tangent.of(base.model)
-        sharpness = min(base.scale, natural_scale(base, batch))
+        scale = min(base.scale, natural_scale(base, batch))
         class_weights = np.zeros((len(base.classes), 3))
-        class_weights[:, BIAS] = sharpness * np.log(base.priors)
-        class_weights[:, LIKELIHOOD] = weight = sharpness * batch.lengths.mean() ** form.length_power
+        class_weights[:, BIAS] = scale * np.log(base.priors)
+        class_weights[:, LIKELIHOOD] = weight = scale * batch.lengths.mean() ** form.length_power
         self._start = Augmented(base, tangent, form, class_weights, np.zeros(len(tangent)))
 
         counts, squares = np.zeros(tangent.jacobian.shape[1]), np.ones(class_weights.shape)
@@ -121,7 +130,9 @@ class Objective:
         class_weights[:, LIKELIHOOD] += shared * self._shared_step
         model = replace(model, class_weights=class_weights, alpha=self._alpha.alpha(in_alpha))
 
-        parts = self._apply(partial(_sums, model, bool(len(in_base))), zip(shortlists, self._examples.right))
+        parts = self._apply(
+            partial(_sums, model, self._margin, bool(len(in_base))), zip(shortlists, self._examples.right)
+        )
         value, of_classes, counts, base_counts = map(np.add.reduce, zip(*parts))
         tangent = model.tangent
         gradients = tangent.jacobian @ counts
@@ -140,11 +151,13 @@ class Objective:
         return Point(vector, value, np.concatenate(blocks), model)
 
 
-def _sums(model: Augmented, joint: bool, part: tuple[Shortlist, Array]) -> tuple[float, Array, Array, Array]:
+def _sums(
+    model: Augmented, margin: float, joint: bool, part: tuple[Shortlist, Array]
+) -> tuple[float, Array, Array, Array]:
     """The objective, its gradient in the class weights, and the counts that give those in alpha and base."""
     shortlist, right = part
     listed = right.sum(axis=1)
-    values, slopes = class_mmi(model.scores(shortlist), right.argmax(axis=1))
+    values, slopes = class_mmi(model.scores(shortlist) - margin * right, right.argmax(axis=1))
     slopes *= listed[:, None]
     of_classes = np.zeros(model.class_weights.shape)
     np.add.at(of_classes, shortlist.classes, slopes[..., None] * model.form.zeroth_order(shortlist))
@@ -153,14 +166,17 @@ def _sums(model: Augmented, joint: bool, part: tuple[Shortlist, Array]) -> tuple
         direct = shortlist.occupancies.total(
             weights * model.class_weights[shortlist.classes.ravel(), LIKELIHOOD]
         )
-        base_counts = direct + shortlist.covariances(model.direction).total(weights)
+        base_counts = direct / model.form.sharpness + shortlist.covariances(model.direction).total(weights)
+        base_counts[: model.base.model.mixtures.rows.size] *= (
+            model.form.sharpness
+        )  # It spares the transitions.
     return float(values @ listed), of_classes, shortlist.occupancies.total(weights), base_counts
 
 
 def conditional_steps(
     objective: Objective, settings: Conditional = Conditional()
 ) -> Iterator[Point[Augmented]]:
-    """The start, which at the mean length decides as the base classifier does, and each better point."""
+    """The start, which decides much as the base classifier does, and each better point."""
     point = objective(np.zeros(objective.size))
     assert point
     yield point
@@ -180,6 +196,7 @@ def train_conditional(
     apply: Map = map,
 ) -> Augmented:
     """Labels index `base.classes`, and each sequence must pass `base.check`."""
-    for number, point in enumerate(conditional_steps(Objective(base, batch, labels, space, apply), settings)):
+    objective = Objective(base, batch, labels, space, apply, settings.margin)
+    for number, point in enumerate(conditional_steps(objective, settings)):
         log.info("iteration %d: penalised objective %.4f per sequence", number, point.value / len(batch))
     return point.detail

@@ -1,7 +1,7 @@
 """Each sequence's few competitive classes, and what their HMMs say about it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,14 @@ PART_FRAMES = 1 << 15
 Map = Callable[..., Iterator]  # `map`, or a version of it that uses threads
 
 
+@dataclass(frozen=True)
+class Sharing:
+    """How a frame is shared among components."""
+
+    least: float  # smaller posteriors are dropped
+    sharpness: float  # Each weighted density is raised to this power, and the sum over paths to its inverse.
+
+
 @dataclass(frozen=True, eq=False)
 class Shortlist:
     """Arrays are (sequences, competitors), and `occupancies` has their entries row by row."""
@@ -24,32 +32,32 @@ class Shortlist:
     base: Classifier[Hmm]
     batch: Batch
     classes: Array
-    least: float  # smaller component posteriors are dropped
+    sharing: Sharing
     log_likelihoods: Array
     occupancies: Occupancies
 
     @classmethod
-    def best(cls, base: Classifier[Hmm], batch: Batch, competitors: int, least: float) -> "Shortlist":
+    def best(cls, base: Classifier[Hmm], batch: Batch, competitors: int, sharing: Sharing) -> "Shortlist":
         scores = base.log_scores(base.log_likelihoods(batch))
-        return cls.of(base, batch, np.argsort(-scores, axis=1, kind="stable")[:, :competitors], least)
+        return cls.of(base, batch, np.argsort(-scores, axis=1, kind="stable")[:, :competitors], sharing)
 
     @classmethod
-    def of(cls, base: Classifier[Hmm], batch: Batch, classes: Array, least: float) -> "Shortlist":
-        each_class = _posteriors(base, batch, classes, least)
+    def of(cls, base: Classifier[Hmm], batch: Batch, classes: Array, sharing: Sharing) -> "Shortlist":
+        each_class = _posteriors(base, batch, classes, sharing)
         totals, parts = zip(*((each.log_likelihoods, each.expectations()) for each in each_class))
         order = _places(classes)
-        log_likelihoods = np.concatenate(totals)[order].reshape(classes.shape)
+        log_likelihoods = np.concatenate(totals)[order].reshape(classes.shape) / sharing.sharpness
         if not np.isfinite(log_likelihoods).all():
             raise DtkError("an augmented model needs HMMs that can all produce every sequence")
-        return cls(base, batch, classes, least, log_likelihoods, Occupancies.stacked(list(parts), order))
+        return cls(base, batch, classes, sharing, log_likelihoods, Occupancies.stacked(list(parts), order))
 
     def under(self, base: Classifier[Hmm]) -> "Shortlist":
         """The same classes, under other HMMs."""
-        return self.of(base, self.batch, self.classes, self.least)
+        return self.of(base, self.batch, self.classes, self.sharing)
 
     def covariances(self, direction: Array) -> Occupancies:
         """Cov[counts, counts . direction] of each entry."""
-        each_class = _posteriors(self.base, self.batch, self.classes, self.least)
+        each_class = _posteriors(self.base, self.batch, self.classes, self.sharing)
         return Occupancies.stacked(
             [each.covariances(direction) for each in each_class], _places(self.classes)
         )
@@ -63,11 +71,13 @@ class Shortlist:
 
 
 def _posteriors(
-    base: Classifier[Hmm], batch: Batch, classes: Array, least: float
+    base: Classifier[Hmm], batch: Batch, classes: Array, sharing: Sharing
 ) -> Iterator[ClassPosteriors]:
     scores = base.model.score(batch.feats)
+    scores = replace(scores, rows=sharing.sharpness * scores.rows, base=sharing.sharpness * scores.base)
     for label in np.unique(classes).tolist():
-        yield ClassPosteriors(base.hmms, scores, batch.lengths, label, np.nonzero(classes == label)[0], least)
+        chosen = np.nonzero(classes == label)[0]
+        yield ClassPosteriors(base.hmms, scores, batch.lengths, label, chosen, sharing.least)
 
 
 def _places(classes: Array) -> Array:

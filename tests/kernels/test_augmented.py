@@ -9,6 +9,7 @@ from scipy.special import softmax
 from dtk.core.errors import DtkError
 from dtk.core.lattice import Lattice
 from dtk.infer.scorer import rescore
+from dtk.io.stats import read_sums, write_sums
 from dtk.kernels.augmented import WEIGHTS_FILE, read_augmented, write_augmented
 from dtk.kernels.conditional import Augmentation, Conditional, Objective, conditional_steps, train_conditional
 from dtk.kernels.rescoring import Rescorer
@@ -30,14 +31,17 @@ def random_model(*problem):
     return objective(np.random.default_rng(2).normal(size=objective.size)).detail
 
 
-def test_posteriors_agree_with_enumeration():
+@pytest.mark.parametrize("sharpness", [1, 0.4])
+def test_posteriors_agree_with_enumeration(sharpness):
     classifier, batch, labels = task(count=3)
-    model = random_model(classifier, batch, labels, EXACT)
+    model = random_model(classifier, batch, labels, replace(EXACT, sharpness=sharpness))
+    in_transitions = model.tangent.of_kinds("t")
     for feats, posteriors in zip(sequences(batch), model.posteriors(batch)):
         scores = []
         for label, (bias, weight, _) in enumerate(model.class_weights):
-            function = partial(log_likelihood, classifier.model, label, feats)
-            first = model.alpha @ gradient(function, len(model.alpha), slice(None))
+            function = partial(log_likelihood, classifier.model, label, feats, sharpness=sharpness)
+            alpha = np.where(in_transitions, sharpness, 1) * model.alpha
+            first = alpha @ gradient(function, len(alpha), slice(None))
             scores.append(
                 bias + (weight * (function() - model.form.centre * len(feats)) + first) / len(feats) ** 0.5
             )
@@ -46,8 +50,9 @@ def test_posteriors_agree_with_enumeration():
 
 @pytest.mark.parametrize("family", ["diag", "multinomial"])
 @pytest.mark.parametrize("size", ["size", "joint_size"])
-def test_gradients_agree_with_differences(family, size):
-    objective = Objective(*task(family), replace(EXACT, competitors=2))
+@pytest.mark.parametrize(("sharpness", "margin"), [(1, 0), (0.4, 1)])
+def test_gradients_agree_with_differences(family, size, sharpness, margin):
+    objective = Objective(*task(family), replace(EXACT, competitors=2, sharpness=sharpness), margin=margin)
     rng = np.random.default_rng(3)
     vector = rng.normal(0, 0.3, getattr(objective, size))
     found = objective(vector).gradient
@@ -88,9 +93,25 @@ def test_each_option_changes_the_posteriors(change):
     assert np.abs(np.subtract(*(model.posteriors(batch) for model in models))).max() > 1e-3
 
 
+def test_the_margin_changes_the_posteriors():
+    classifier, batch, labels = task()
+    models = (
+        train_conditional(classifier, batch, labels, EXACT, Conditional(margin=each)) for each in (0, 2)
+    )
+    assert np.abs(np.subtract(*(model.posteriors(batch) for model in models))).max() > 1e-3
+
+
+def test_a_file_without_a_sharpness_has_one_of_1(tmp_path):
+    write_augmented(tmp_path, model := random_model(*task(), EXACT))
+    sums = read_sums(tmp_path / WEIGHTS_FILE, "augmented")
+    del sums.matrices["sharpness"]
+    write_sums(tmp_path / WEIGHTS_FILE, sums)
+    assert read_augmented(tmp_path).form == model.form
+
+
 def test_files_keep_the_model_and_refuse_damage(tmp_path):
     classifier, batch, labels = task()
-    write_augmented(tmp_path, model := random_model(classifier, batch, labels, EXACT))
+    write_augmented(tmp_path, model := random_model(classifier, batch, labels, replace(EXACT, sharpness=0.5)))
     assert_allclose(read_augmented(tmp_path).posteriors(batch), model.posteriors(batch), atol=1e-5)
     content, rng = (tmp_path / WEIGHTS_FILE).read_bytes(), np.random.default_rng(0)
     refused = 0

@@ -35,7 +35,7 @@ def sequences(batch):
     return np.split(batch.feats, batch.offsets[1:-1])
 
 
-def paths(model, label, feats, step=None):
+def paths(model, label, feats, step=None, sharpness=1):
     """Each path's components and log probability, in double precision, after a `step` in the parameters."""
     mixtures, family, transitions = model.mixtures, model.mixtures.family, model.transitions
     size, count = mixtures.parameters.size, mixtures.num_components
@@ -58,11 +58,11 @@ def paths(model, label, feats, step=None):
     states = np.column_stack((own // 2, np.full(len(own), 2)))
     chances = entries[states[:, 0]] * moves[states[:, :-1], states[:, 1:]].prod(axis=1)
     own, chances = own[chances > 0], chances[chances > 0]
-    return own, np.log(chances) + scores[np.arange(len(feats)), 4 * label + own].sum(axis=1)
+    return own, np.log(chances) + sharpness * scores[np.arange(len(feats)), 4 * label + own].sum(axis=1)
 
 
-def log_likelihood(model, label, feats, step=None):
-    return logsumexp(paths(model, label, feats, step)[1])
+def log_likelihood(model, label, feats, step=None, sharpness=1):
+    return logsumexp(paths(model, label, feats, step, sharpness)[1]) / sharpness
 
 
 def gradient(function, size, places, h=1e-4):

@@ -32,8 +32,8 @@ def train_augmented(
     """
     if (Path(folder) / CLASSES_FILE).exists():
         raise DtkError(f"{folder} holds another kind of classifier; use an empty folder")
-    if criterion == "svm" and conditional.joint_iters:
-        raise DtkError("--joint-iters needs --criterion=cml")
+    if criterion == "svm" and (conditional.joint_iters or conditional.margin):
+        raise DtkError("--joint-iters and --margin need --criterion=cml")
     base, apply = (
         read_hmm_classifier(base_folder),
         partial(in_order, num_threads=Cluster(nj=num_threads).num_threads),
