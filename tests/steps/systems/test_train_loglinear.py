@@ -92,6 +92,16 @@ def test_shards_add_up_and_a_step_raises_the_objective(inputs, kind):
         update_loglinear("1.mdl", "0.stats", "2.mdl")
 
 
+def test_min_post_leaves_out_small_posteriors(inputs):
+    hmm, _, feats, ali = inputs
+    init_memm(hmm, ali, "0.mdl")
+    for least in 0, 0.01:
+        acc_memm("0.mdl", feats, ali, f"{least}.stats", min_post=least)
+    exact, pruned = read_stats("0.stats"), read_stats("0.01.stats")
+    assert pruned.totals["objective"] == exact.totals["objective"]
+    assert 0 < pruned.sides["den"].occupancy.sum() < 0.99 * exact.sides["den"].occupancy.sum()
+
+
 def test_the_wrong_kind_of_model_or_alignment_is_named(inputs, caplog):
     hmm, graph, feats, ali = inputs
     init_memm(hmm, ali, "memm.mdl")
