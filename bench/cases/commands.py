@@ -213,6 +213,7 @@ _STEPS = (
     _case(f"train-classifier --num-components=4 {_EXAMPLES} $out/new"),
     _case("classify classes scp:some.scp $out/new"),
     _case("classify-svm ark:vectors.ark labels.txt ark:vectors.ark $out/new"),
+    _case(f"acc-classifier classes {_EXAMPLES} $out/stats; update-classifier classes $out/stats $out/new"),
     *(
         _case(f"train-{kind} {_EXAMPLES} classes $out/new")
         for kind in ("augmented", "hcrf-classifier", "memm-classifier")

@@ -1,6 +1,7 @@
 """The criteria when each sequence has one label, so that the hypotheses can be listed."""
 
 from collections.abc import Callable
+from typing import Annotated
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from dtk.criteria.mce import sigmoid_gain
 # Takes (sequences, classes) log scores and the labels. Returns each sequence's objective, of which more is
 # better, and its derivative in those scores.
 ClassCriterion = Callable[[Array, Array], tuple[Array, Array]]
+Margin = Annotated[float, "In training, take this off the right class's log score."]
 
 
 def normalise(scores: Array) -> tuple[Array, Array]:
@@ -20,9 +22,10 @@ def normalise(scores: Array) -> tuple[Array, Array]:
     return (top + np.log(totals))[:, 0], shares / totals
 
 
-def class_mmi(scores: Array, labels: Array) -> tuple[Array, Array]:
-    """The log posterior of the label."""
+def class_mmi(scores: Array, labels: Array, margin: float = 0.0) -> tuple[Array, Array]:
+    """The log posterior of the label, once the margin is taken off its score."""
     right = labels[:, None] == np.arange(scores.shape[1])
+    scores = scores - margin * right
     log_totals, posteriors = normalise(scores)
     return scores[right] - log_totals, right - posteriors
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from dtk.io.files import Name
 from dtk.io.stats import Sums, read_sums, write_sums
 from dtk.kernels.shortlist import PART_FRAMES, Sharing, Shortlist
 from dtk.kernels.tangent import Tangent
-from dtk.models.classifier import Classifier, read_classifier, write_classifier
+from dtk.models.classifier import CLASSES_FILE, Classifier, read_classifier, write_classifier
 from dtk.models.hmm import Hmm
 
 BASE_FOLDER, WEIGHTS_FILE = "base", "augmented.ark"
@@ -46,6 +47,10 @@ class Form:
     def norms(self, shortlist: Shortlist) -> Array:
         return shortlist.batch.lengths[:, None] ** -float(self.length_power)
 
+    def scale(self, mean_length: float) -> float:
+        """It gives a sequence of the mean length the features of its average frame, whatever the power."""
+        return float(mean_length ** (self.length_power - 1))
+
     def zeroth_order(self, shortlist: Shortlist) -> Array:
         """The features BIAS, LIKELIHOOD and LEAD, as (sequences, competitors, 3)."""
         centred = shortlist.log_likelihoods - self.centre * shortlist.batch.lengths[:, None]
@@ -69,6 +74,11 @@ class Augmented:
     @property
     def classes(self) -> tuple[str, ...]:
         return self.base.classes
+
+    @cached_property
+    def fingerprint(self) -> str:
+        weights = self.class_weights.tobytes() + self.alpha.tobytes()
+        return sha256(f"{self.base.model.fingerprint} {self.form}".encode() + weights).hexdigest()[:16]
 
     def check(self, feats: Array) -> None:
         self.base.check(feats)
@@ -118,6 +128,14 @@ def read_augmented(folder: Path) -> Augmented:
     competitors, *rest = np.hstack(numbers)[0].tolist()
     with naming(path):
         return Augmented(base, tangent, Form(int(competitors), *rest), class_weights, alpha[0])
+
+
+def read_any_classifier(folder: Path) -> Classifier | Augmented:
+    if not Path(folder, WEIGHTS_FILE).exists():
+        return read_classifier(folder)
+    if Path(folder, CLASSES_FILE).exists():
+        raise DtkError(f"{folder} holds two classifiers: remove {WEIGHTS_FILE} or {CLASSES_FILE}")
+    return read_augmented(folder)
 
 
 def read_hmm_classifier(folder: Path) -> Classifier[Hmm]:

@@ -13,7 +13,7 @@ from dtk.core.arrays import Array
 from dtk.core.batch import Batch
 from dtk.core.checks import check_not_negative
 from dtk.core.errors import DtkError
-from dtk.criteria.on_classes import class_mmi
+from dtk.criteria.on_classes import Margin, class_mmi
 from dtk.families.family import InvalidParameters
 from dtk.kernels.augmented import BIAS, LIKELIHOOD, Augmented, Form
 from dtk.kernels.penalty import Penalised
@@ -52,7 +52,7 @@ class Augmentation:
 class Conditional:
     num_iters: Annotated[int, "L-BFGS steps in the weights, unless the objective stops growing first."] = 15
     joint_iters: Annotated[int, "Further steps that also move the base model's parameters."] = 0
-    margin: Annotated[float, "In training, take this off the right class's log score."] = 0.0
+    margin: Margin = 0.0
 
     def __post_init__(self) -> None:
         check_not_negative(num_iters=self.num_iters, joint_iters=self.joint_iters, margin=self.margin)
@@ -69,8 +69,7 @@ class Examples:
         self.right = [each.classes == labels[run, None] for run, each in zip(runs, self.shortlists)]
         best = sum(each.log_likelihoods[:, 0].sum() for each in self.shortlists)
         self.form = settings.form(float(best / len(batch.feats)))
-        # It gives a sequence of the mean length the features of its average frame, whatever the power.
-        self.scale = float(batch.lengths.mean() ** (settings.length_power - 1))
+        self.scale = self.form.scale(float(batch.lengths.mean()))
         if not (listed := sum(int(each.sum()) for each in self.right)):
             raise DtkError("no sequence's label is among its competitors: are these the base model's labels?")
         log.info("%d of %d sequences have their label among the competitors", listed, len(batch))
@@ -97,15 +96,11 @@ class Objective:
         class_weights[:, LIKELIHOOD] = weight = scale * batch.lengths.mean() ** form.length_power
         self._start = Augmented(base, tangent, form, class_weights, np.zeros(len(tangent)))
 
-        counts, squares = np.zeros(tangent.jacobian.shape[1]), np.ones(class_weights.shape)
-        for shortlist, right in zip(examples.shortlists, examples.right):
-            # Frames are far from independent: a sequence's derivative grows more like T than its root.
-            spread = form.norms(shortlist) ** 2 * shortlist.batch.lengths[:, None]
-            counts += shortlist.occupancies.total((_DISPUTED * right * spread).ravel())
-            np.add.at(squares, shortlist.classes[right], _DISPUTED * form.zeroth_order(shortlist)[right] ** 2)
+        parts = map(partial(disputed_sums, self._start), zip(examples.shortlists, examples.right))
+        counts, squares = map(np.add.reduce, zip(*parts))
         self._alpha = Penalised(tangent, settings.parameters, counts, settings.l2, examples.scale)
         self._class_steps, self._shared_step = (
-            squares[:, :2] ** -0.5,
+            (1 + squares[:, :2]) ** -0.5,
             weight / np.sqrt(_DISPUTED * len(batch)),
         )
         self._weight = weight
@@ -131,7 +126,8 @@ class Objective:
         model = replace(model, class_weights=class_weights, alpha=self._alpha.alpha(in_alpha))
 
         parts = self._apply(
-            partial(_sums, model, self._margin, bool(len(in_base))), zip(shortlists, self._examples.right)
+            partial(gradient_sums, model, self._margin, bool(len(in_base))),
+            zip(shortlists, self._examples.right),
         )
         value, of_classes, counts, base_counts = map(np.add.reduce, zip(*parts))
         tangent = model.tangent
@@ -151,13 +147,22 @@ class Objective:
         return Point(vector, value, np.concatenate(blocks), model)
 
 
-def _sums(
+def disputed_sums(model: Augmented, part: tuple[Shortlist, Array]) -> tuple[Array, Array]:
+    """The counts that give the objective's rough curvature in alpha, and that in the class weights."""
+    (shortlist, right), squares = part, np.zeros(model.class_weights.shape)
+    # Frames are far from independent: a sequence's derivative grows more like T than its root.
+    spread = model.form.norms(shortlist) ** 2 * shortlist.batch.lengths[:, None]
+    np.add.at(squares, shortlist.classes[right], _DISPUTED * model.form.zeroth_order(shortlist)[right] ** 2)
+    return shortlist.occupancies.total((_DISPUTED * right * spread).ravel()), squares
+
+
+def gradient_sums(
     model: Augmented, margin: float, joint: bool, part: tuple[Shortlist, Array]
 ) -> tuple[float, Array, Array, Array]:
     """The objective, its gradient in the class weights, and the counts that give those in alpha and base."""
     shortlist, right = part
     listed = right.sum(axis=1)
-    values, slopes = class_mmi(model.scores(shortlist) - margin * right, right.argmax(axis=1))
+    values, slopes = class_mmi(model.scores(shortlist), right.argmax(axis=1), margin)
     slopes *= listed[:, None]
     of_classes = np.zeros(model.class_weights.shape)
     np.add.at(of_classes, shortlist.classes, slopes[..., None] * model.form.zeroth_order(shortlist))

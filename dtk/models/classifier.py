@@ -51,6 +51,10 @@ class Classifier(Generic[AnyModel]):
     def hmms(self) -> ClassHmms:
         return ClassHmms(self.model.transitions)
 
+    @property
+    def fingerprint(self) -> str:
+        return self.model.fingerprint
+
     def check(self, feats: Array) -> None:
         """Raise UnusableUtterance for a sequence that cannot be classified."""
         check_length(feats, self.hmms.min_frames)

@@ -13,7 +13,7 @@ from dtk.core.batch import Batch
 from dtk.core.checks import check_not_negative
 from dtk.core.graph import Graph
 from dtk.core.stats import Stats
-from dtk.criteria.on_classes import class_mmi
+from dtk.criteria.on_classes import Margin, class_mmi
 from dtk.hmm.trellis import ClassHmms
 from dtk.infer.search import Beams, search
 from dtk.infer.search_graph import SearchGraph
@@ -46,7 +46,7 @@ class HcrfTraining:
     acoustic_scale: Annotated[float | None, "Scale on the classes' log scores (default: from the data)."] = (
         None
     )
-    margin: Annotated[float, "In training, take this off the right class's log score."] = 3.0
+    margin: Margin = 3.0
     schedule: Schedule = Schedule()
 
     def __post_init__(self) -> None:
@@ -69,8 +69,7 @@ def hcrf_classifier(
         Hcrf.from_hmm(parent.model, settings.start), parent.classes, priors / priors.sum(), scale
     )
 
-    def criterion(scores: Array, right: Array) -> tuple[Array, Array]:
-        return class_mmi(scores - settings.margin * (right[:, None] == np.arange(len(priors))), right)
+    criterion = partial(class_mmi, margin=settings.margin)
 
     def evaluate(model: Hcrf, chosen: Array) -> Stats:
         return replace(start, model=model).criterion_stats(batch.selected(chosen), labels[chosen], criterion)
@@ -88,16 +87,21 @@ def memm_classifier(
     def evaluate(model: Memm, chosen: Array) -> Stats:
         part = batch.selected(chosen)
         path = alignment[spans(batch.offsets[chosen], part.lengths)]
-        first, *rest = (
-            memm_stats(model, each, path[part.offsets[run.start] : part.offsets[run.stop]])
-            for run, each in part.parts()
-        )
-        return sum(rest, first)
+        return aligned_stats(model, part, path)
 
     model = _trained(
         Memm.from_hmm(parent.model, counts, settings.start), evaluate, len(batch), settings.schedule
     )
     return Classifier(model, parent.classes, parent.priors)
+
+
+def aligned_stats(model: Memm, batch: Batch, alignment: Array) -> Stats:
+    """`memm_stats`, some thousands of frames at a time."""
+    first, *rest = (
+        memm_stats(model, part, alignment[batch.offsets[run.start] : batch.offsets[run.stop]])
+        for run, part in batch.parts()
+    )
+    return sum(rest, first)
 
 
 def class_alignment(classifier: Classifier, batch: Batch, labels: Array) -> Array:

@@ -23,6 +23,14 @@ def read_labels(name: str | Path) -> dict[str, str]:
     return read_keyed(name, words=1)
 
 
+def class_indices(labels: dict[str, str], classes: Sequence[str]) -> dict[str, int]:
+    indices = {name: index for index, name in enumerate(classes)}
+    for key, label in labels.items():
+        if label not in indices:
+            raise DtkError(f"{key} has the label {label}, which is not one of the classifier's")
+    return {key: indices[label] for key, label in labels.items()}
+
+
 def usable(table: Iterable[tuple[str, Array]], check: Check, job: Job) -> Iterator[tuple[str, Array]]:
     """The sequences that pass the check. The others are listed."""
 
@@ -57,10 +65,7 @@ class Examples:
 
     def joined(self, classes: Sequence[str], check: Check, job: Job = Job()) -> tuple[Batch, Array]:
         """The usable sequences, and their labels as indices of `classes`."""
-        indices = {name: index for index, name in enumerate(classes)}
-        for key, label in self.labels.items():
-            if label not in indices:
-                raise DtkError(f"{key} has the label {label}, which is not one of the classifier's")
+        indices = class_indices(self.labels, classes)
         if not (feats := dict(usable(self.feats.items(), check, job))):
             raise DtkError("no sequence is usable")
-        return Batch.of(list(feats.values())), np.array([indices[self.labels[key]] for key in feats])
+        return Batch.of(list(feats.values())), np.array([indices[key] for key in feats])

@@ -9,8 +9,7 @@ from dtk.core.batch import Batch, batched
 from dtk.core.errors import DtkError
 from dtk.io.codecs import FEATURES
 from dtk.io.tables import read_table
-from dtk.kernels.augmented import WEIGHTS_FILE, Augmented, read_augmented
-from dtk.models.classifier import CLASSES_FILE, Classifier, read_classifier
+from dtk.kernels.augmented import Augmented, read_any_classifier
 from dtk.stages.feature_settings import check_features
 from dtk.stages.utterances import Job, in_order
 from dtk.steps.classification._decisions import write_decisions
@@ -35,7 +34,11 @@ def classify(
 
         dtk classify --labels=test.labels exp/gestures ark:test.ark exp/gestures/test
     """
-    classifier = _read(Path(classifier_folder), acoustic_scale)
+    classifier = read_any_classifier(classifier_folder)
+    if acoustic_scale is not None:
+        if isinstance(classifier, Augmented):
+            raise DtkError("--acoustic-scale does not apply to an augmented model, which learns its own")
+        classifier = replace(classifier, scale=acoustic_scale)
     check_features(classifier_folder, feats_rspec)
     known, keys = read_labels(labels) if labels else {}, []
 
@@ -56,14 +59,3 @@ def classify(
     if labels and len(truth) < len(keys):
         log.warning("%s lacks %d of the keys, which are not scored", labels, len(keys) - len(truth))
     write_decisions(Path(folder), classifier.classes, posteriors, truth or None)
-
-
-def _read(folder: Path, scale: float | None) -> Classifier | Augmented:
-    if not (folder / WEIGHTS_FILE).exists():
-        classifier = read_classifier(folder)
-        return classifier if scale is None else replace(classifier, scale=scale)
-    if (folder / CLASSES_FILE).exists():
-        raise DtkError(f"{folder} holds two classifiers: remove {WEIGHTS_FILE} or {CLASSES_FILE}")
-    if scale is not None:
-        raise DtkError("--acoustic-scale does not apply to an augmented model, which learns its own")
-    return read_augmented(folder)
