@@ -4,9 +4,11 @@
 #   make tuning     the same without the test set: held-out training speakers take its place
 #   make hmmlearn   hmm10 beside hmmlearn's models of the same size, on the classes in PEER_CLASSES
 #
-# A row's options are in conf/NAME.conf, where NAME is the row without its number.
+# The rows' options are in conf/.
+# All but UNCOPIED also train on copies of the audio at 0.9 and 1.1 times the speed.
 
 ROWS := $(or $(SYSTEMS),hmm10 hmm20 hmm10_mmi hmm20_mmi caug10 caug10_mmi hcrf10 hcrf20 svm10 memm)
+UNCOPIED := svm10 memm
 override SYSTEMS :=
 UNTESTED := tri
 EXTRAS := learn
@@ -16,7 +18,7 @@ TIMIT = $(if $(value CORPUS),$(shell find -L $(CORPUS_ARGUMENT) -maxdepth 3 -ipa
 include ../rules.mk
 
 PHONES := $(EXP)/phones
-PEER_CLASSES ?= $(if $(TIMIT),aw ay ow oy,AA AO AW OW)
+PEER_CLASSES ?= $(if $(TIMIT),aa ae ah ao aw ay eh er ey ih iy ow oy uh uw,AA AE AH AO AW AY EH ER EY IH IY OW OY UH UW)
 .DELETE_ON_ERROR:
 .PHONY: tuning hmmlearn
 
@@ -37,6 +39,10 @@ hmmlearn: $(EXP)/hmm10/features.json $(PHONES)/test.labels
 
 $(DATA)/held/feats.scp: $(DATA)/fit/feats.scp ;
 
+$(DATA)/%_speeds/feats.scp: $(DATA)/%/feats.scp
+	$(DTK) perturb-data $(<D) $(@D)
+	$(DTK) make-features $(CLUSTER) $(call config_flags,$(call conf,mfcc)) $(@D)
+
 $(PHONES)/%.feats: $(DATA)/%/feats.scp
 	@mkdir -p $(@D)
 	$(DTK) prepare-feats --utt2spk=$(<D)/utt2spk scp:$< ark:$@
@@ -56,13 +62,17 @@ endif
 $(PHONES)/fit.ctm $(PHONES)/held.ctm: $(PHONES)/train.ctm
 	cp $< $@
 
+$(PHONES)/%_speeds.labels: $(PHONES)/%_speeds.feats $(PHONES)/%.ctm
+	$(PYTHON) cut.py $(CUT_OPTIONS) --copies=$(DATA)/$*_speeds ark:$^ ark:$(@:.labels=.ark) $@
+
 $(PHONES)/%.labels: $(PHONES)/%.feats $(PHONES)/%.ctm
 	$(PYTHON) cut.py $(CUT_OPTIONS) ark:$^ ark:$(@:.labels=.ark) $@
 
 # $(1): the folder; $(2), $(3): the parts to train and test on; $(4): the row; $(5): its conf; $(6): its parent;
 # $(7): its command; $(8): set if that names the parent itself
 define classifier
-$(1)/$(4)/features.json: $(PHONES)/$(2).labels conf/$(5).conf $(if $(6),$(1)/$(6)/features.json)
+$(1)/$(4)/features.json: $(PHONES)/$(2)$(if $(filter $(4),$(UNCOPIED)),,_speeds).labels conf/$(5).conf \
+		$(if $(6),$(1)/$(6)/features.json)
 	$$(DTK) $(7) --config=conf/$(5).conf ark:$$(<:.labels=.ark) $$< $(if $(8),,$(6:%=$(1)/%)) $$(@D)
 	@touch $$@
 
@@ -77,7 +87,7 @@ $(call classifier,$(1),$(2),$(3),hmm$(size),hmm,,train-classifier --num-componen
 $(call classifier,$(1),$(2),$(3),hmm$(size)_mmi,hmm_mmi,hmm$(size),train-classifier --init=$(1)/hmm$(size),init)
 $(call classifier,$(1),$(2),$(3),hcrf$(size),hcrf,hmm$(size),train-hcrf-classifier))
 $(call classifier,$(1),$(2),$(3),caug10,caug,hmm10,train-augmented --num-threads=$(NJ))
-$(call classifier,$(1),$(2),$(3),caug10_mmi,caug_mmi,hmm10_mmi,train-augmented --num-threads=$(NJ))
+$(call classifier,$(1),$(2),$(3),caug10_mmi,caug,hmm10_mmi,train-augmented --num-threads=$(NJ))
 $(call classifier,$(1),$(2),$(3),svm10,svm,hmm10,train-augmented --num-threads=$(NJ))
 $(call classifier,$(1),$(2),$(3),memm,memm,hmm10,train-memm-classifier)
 endef

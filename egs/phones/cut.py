@@ -9,18 +9,30 @@ from pathlib import Path
 
 from dtk.core.arrays import Array
 from dtk.core.errors import DtkError
+from dtk.feat.perturbation import read_perturbations
 from dtk.hmm.lang import Lang
 from dtk.io.codecs import FEATURES
+from dtk.io.data import PERTURBATION
 from dtk.io.tables import read_table
-from dtk.io.text import numbered_lines, write_keyed
+from dtk.io.text import numbered_lines, read_keyed, write_keyed
 from dtk.stages.feature_settings import table_settings, write_features
 
 FRAMES_PER_SECOND = 100
 MIN_FRAMES = 3  # one for each state
+Phones = dict[str, list[tuple[int, int, str]]]
 
 
-def cut(feats_rspecifier: str, ctm: Path, wspecifier: str, labels_name: Path, lang: Path | None) -> None:
+def cut(
+    feats_rspecifier: str,
+    ctm: Path,
+    wspecifier: str,
+    labels_name: Path,
+    lang: Path | None,
+    copies: Path | None,
+) -> None:
     phones, labels = read_phones(ctm, Lang.read(lang) if lang else None), {}
+    if copies:
+        phones = of_copies(phones, Path(copies))
 
     def segments() -> Iterator[tuple[str, Array]]:
         for utterance, feats in read_table(feats_rspecifier, FEATURES):
@@ -35,7 +47,7 @@ def cut(feats_rspecifier: str, ctm: Path, wspecifier: str, labels_name: Path, la
     write_keyed(labels_name, labels)
 
 
-def read_phones(ctm: Path, lang: Lang | None) -> dict[str, list[tuple[int, int, str]]]:
+def read_phones(ctm: Path, lang: Lang | None) -> Phones:
     """Each utterance's first frames, end frames and phones. `lang` drops silence and word positions."""
     names, phones = {}, defaultdict(list)
     for phone, name in lang.base_names.items() if lang else ():
@@ -48,9 +60,20 @@ def read_phones(ctm: Path, lang: Lang | None) -> dict[str, list[tuple[int, int, 
     return phones
 
 
+def of_copies(phones: Phones, folder: Path) -> Phones:
+    """The same phones in each copy that perturb-data made, at its speed."""
+    originals, copies = read_keyed(folder / "utt2uniq"), {}
+    for key, change in read_perturbations(folder / PERTURBATION).items():
+        own = phones.get(originals[key], [])
+        copies[key] = [
+            (round(start / change.speed), round(end / change.speed), phone) for start, end, phone in own
+        ]
+    return copies
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for argument in "feats_rspecifier", "ctm", "wspecifier", "labels_name", "--lang":
+    for argument in "feats_rspecifier", "ctm", "wspecifier", "labels_name", "--lang", "--copies":
         parser.add_argument(argument)
     try:
         cut(**vars(parser.parse_args()))

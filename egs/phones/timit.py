@@ -35,6 +35,8 @@ def prepare(corpus: Path, out: Path) -> None:
         utterances, ctm = [], []
         for speaker, sentence, labels, audio in sentences(files, part):
             key, phones = f"{speaker}-{sentence}", list(read_phones(labels))
+            if not phones:
+                raise DtkError(f"{labels}: it lists no phones")
             utterances.append((key, speaker, audio, " ".join(phone for _, _, phone in phones)))
             ctm += [f"{key} 1 {start:.5f} {end - start:.5f} {phone}\n" for start, end, phone in phones]
         if not utterances:

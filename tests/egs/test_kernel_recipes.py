@@ -11,6 +11,8 @@ import soundfile
 from numpy.testing import assert_allclose
 
 from dtk.core.errors import DtkError
+from dtk.io.codecs import FEATURES
+from dtk.io.tables import read_table
 from dtk.io.text import read_keyed
 
 EGS = Path(__file__).parents[2] / "egs"
@@ -62,7 +64,8 @@ def test_timit_is_prepared_in_either_case(tmp_path, case):
     assert len(read_keyed(tmp_path / "train/text")) == 6
     expected = {f"mdab0-{name}": "sil aa t ao uw" for name in ("si648", "sx127", "sx37")}
     assert read_keyed(tmp_path / "test/text") == expected
-    for text, cause in ("0 10 zz", ":1: 'zz' is not"), ("10 0 aa", ":1: expected"), ("aa", ":1: expected"):
+    faults = {"0 10 zz": ":1: 'zz' is not", "10 0 aa": ":1: expected", "aa": ":1: expected", "": "no phones"}
+    for text, cause in faults.items():
         (corpus / case("train/dr1/fcjf0/sx37.phn")).write_text(text)
         with pytest.raises(DtkError, match=cause):
             timit["prepare"](corpus, tmp_path)
@@ -71,7 +74,7 @@ def test_timit_is_prepared_in_either_case(tmp_path, case):
 def test_the_recipe_runs_on_timit(tmp_path):
     write_timit(tmp_path / "a corpus", str.upper)
     (installed := tmp_path / "installed").touch()
-    settings = {"CORPUS": tmp_path / "a corpus", "EXP": tmp_path / "exp", "SYSTEMS": "hmm10", "NJ": 1}
+    settings = {"CORPUS": tmp_path / "a corpus", "EXP": tmp_path / "exp", "SYSTEMS": "hmm10_mmi", "NJ": 1}
     settings |= {"PYTHON": sys.executable, "DTK": f"{sys.executable} -m dtk", "INSTALLED": installed}
     command = [
         "make",
@@ -83,5 +86,7 @@ def test_the_recipe_runs_on_timit(tmp_path):
     ]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert set(read_keyed(tmp_path / "exp/hmm10/scored/ref.txt").values()) == {"sil", "aa", "t", "uw"}
-    assert read_keyed(tmp_path / "exp/results.tsv")["hmm10"] == "0 15 0.00"
+    assert set(read_keyed(tmp_path / "exp/hmm10_mmi/scored/ref.txt").values()) == {"sil", "aa", "t", "uw"}
+    assert read_keyed(tmp_path / "exp/results.tsv")["hmm10_mmi"] == "0 15 0.00"
+    segments = dict(read_table(f"ark:{tmp_path}/exp/phones/train_speeds.ark", FEATURES))
+    assert [len(segments[f"{speed}fcjf0-sx37-000"]) for speed in ("sp0.9-", "", "sp1.1-")] == [17, 15, 14]
