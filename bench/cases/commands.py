@@ -240,4 +240,5 @@ _STEPS = (
     _python("dtk.align_corpus", "dtk.align_corpus('recordings', '$out/new', model=dtk.load('tri'))"),
     _python("dtk.train", "dtk.train('recordings', '$out/new', lexicon='source/lexicon.txt', system='mono')"),
 )
-CASES = *_DATA, *_GRAPHS, *_TRAINING, *_ON_LATTICES, *_NO_PEER, *_STEPS
+_COMPILING = Case("compiling all kernels", "python -m bench.compiling >$out/count", check="cat $ours/count")
+CASES = *_DATA, *_GRAPHS, *_TRAINING, *_ON_LATTICES, *_NO_PEER, *_STEPS, _COMPILING

@@ -13,7 +13,7 @@ _LINES = (  # @ is the data's folder
     f"acc-ali {_ALIGNED} $out/stats",
     f"acc-tree --lang={LANG} {_ALIGNED} $out/stats",
     f"est-fmllr --utt2spk=@/utt2spk {_ALIGNED} ark:$out/transforms",
-    f"latgen --beam=9 --lattice-beam=4 {MODEL} given/den.HCLG.fst scp:@/train.scp ark:$out/lattices",
+    f"latgen --shard=1/10 {MODEL} given/den.HCLG.fst scp:@/train.scp ark:$out/lattices",
     f"acc-disc {_ALIGNED} scp:@/lat.scp $out/stats",
     f"acc-lattice-free --shard=1/10 {_ALIGNED} phones.fst $out/stats",
     f"score-lattices --lm-weights=10,12 {LANG} scp:@/lat.scp @/text $out/score",
