@@ -42,11 +42,13 @@ class Workbench:
     def align(self, name: str, model: Path, graphs: str, feats: str) -> str:
         return self.run.table(self.name(name), align, model, graphs, feats)
 
-    def adapted(self, name: str, system: System, plain: str, posteriors: str, **options: Any) -> str:
-        """Features with each speaker's fMLLR transform. `options` say what the posteriors are of."""
+    def transforms(self, name: str, system: System, plain: str, posteriors: str, **options: Any) -> str:
+        """Each speaker's fMLLR transform. `options` say what the posteriors are of."""
         inputs = self.name(f"{name}-trans"), est_fmllr, system.adapting_model, plain, posteriors
-        transforms = self.run.table(*inputs, utt2spk=str(self.file("utt2spk")), lang=system.lang, **options)
-        return self.features(name, system, transforms)
+        return self.run.table(*inputs, utt2spk=str(self.file("utt2spk")), lang=system.lang, **options)
+
+    def adapted(self, name: str, system: System, plain: str, posteriors: str, **options: Any) -> str:
+        return self.features(name, system, self.transforms(name, system, plain, posteriors, **options))
 
 
 @dataclass(frozen=True)
@@ -55,14 +57,16 @@ class Aligned:
     feats: str  # those that the model scores
     graphs: str
     ali: str
+    transforms: str | None  # from `plain` to `feats`, in an adapted system
 
 
 def aligned(bench: Workbench, system: System) -> Aligned:
     feats = plain = bench.features("feats", system)
-    graphs = bench.graphs("graphs", system)
+    graphs, transforms = bench.graphs("graphs", system), None
     if system.alignment_model:
         ali = bench.align("plain-ali", system.alignment_model, graphs, plain)
         feats = bench.adapted("rough", system, plain, ali, posterior_model=str(system.alignment_model))
         ali = bench.align("rough-ali", system.adapting_model, graphs, feats)
-        feats = bench.adapted("adapted", system, plain, ali, posterior_feats=feats)
-    return Aligned(plain, feats, graphs, bench.align("ali", system.model, graphs, feats))
+        transforms = bench.transforms("adapted", system, plain, ali, posterior_feats=feats)
+        feats = bench.features("adapted", system, transforms)
+    return Aligned(plain, feats, graphs, bench.align("ali", system.model, graphs, feats), transforms)

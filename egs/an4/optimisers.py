@@ -10,7 +10,8 @@ from dtk.inspection.charts import Curve, line_chart
 from dtk.io.files import write_text
 from dtk.io.tsv import read_tsv
 from dtk.steps.cluster import Cluster
-from dtk.steps.disc_training import Competitors, Discrimination
+from dtk.steps.competitors import Competitors
+from dtk.steps.disc_training import Discrimination
 from dtk.steps.systems.train_disc import train_disc
 from dtk.update.ascent import Ascent, Optimiser
 from dtk.update.ebw import Ebw

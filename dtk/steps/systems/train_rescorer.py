@@ -1,20 +1,18 @@
 import logging
-from itertools import count
 from pathlib import Path
 from typing import Annotated
 
 from dtk.core.errors import DtkError
-from dtk.core.stats import Stats
 from dtk.criteria.settings import CriterionSettings
-from dtk.io.stats import read_stats
 from dtk.kernels.rescoring import Prior, Rescorer, rescorer_steps
 from dtk.models.files import read_hmm
 from dtk.models.recogniser import Decoding
 from dtk.stages.kernels.acc_augmented import acc_augmented
 from dtk.steps.cluster import Cluster
-from dtk.steps.disc_training import Competitors, word_lattices
+from dtk.steps.competitors import Competitors, word_graph, word_lattices
 from dtk.steps.experiment import Experiment
 from dtk.steps.system import OtherLang, System
+from dtk.steps.trials import Trials
 from dtk.steps.workbench import Workbench, aligned
 
 log = logging.getLogger(__name__)
@@ -28,7 +26,7 @@ def train_rescorer(
     num_iters: Annotated[int, "L-BFGS steps to take, unless the objective stops growing first."] = 6,
     prior: Prior = Prior(),
     objective: CriterionSettings = CriterionSettings(acoustic_scale=0.05, priors="none"),
-    competitors: Competitors = Competitors("words", lm_order=1, lattice_beam=7.0),
+    competitors: Competitors = Competitors("words", lm_order=1, beam=13.0, max_active=5000, lattice_beam=7.0),
     lang: OtherLang = None,
     cluster: Cluster = Cluster(),
 ) -> None:
@@ -41,25 +39,20 @@ def train_rescorer(
         raise DtkError("a rescorer needs fixed word lattices: --denominator=words and --regenerate-every=0")
     if num_iters < 0:
         raise DtkError("--num-iters cannot be negative")
-    system, tries = System.read(parent, lang), count()
+    system, competitors = System.read(parent, lang), competitors.chosen(Path(data) / "text")
     first = Rescorer.read(None, read_hmm(system.model))
     with Experiment(folder, cluster) as run:
         bench = Workbench(run, data)
         start = aligned(bench, system)
-        lattices = word_lattices(bench, system, start, competitors, Decoding.acoustic_scale)
-        inputs = (
-            system.model,
-            start.feats,
-            start.graphs if objective.numerator == "graph" else start.ali,
-            lattices,
-        )
+        graph, scale = word_graph(bench, system, competitors), Decoding.acoustic_scale
+        lattices = word_lattices(bench, "den-lat", system.model, graph, start.feats, competitors, scale)
+        references = start.graphs if objective.numerator == "graph" else start.ali
 
-        def evaluate(tried: Rescorer) -> Stats:
-            name = bench.name(f"try{next(tries)}")
-            options = {"rescorer": str(run.write(f"{name}.caug", tried.write)), "lang": system.lang}
-            stats = run.stats(f"{name}.stats", acc_augmented, *inputs, settings=objective, **options)
-            return read_stats(stats, tried.fingerprint)
+        def accumulate(name: str, rescorer: Path) -> Path:
+            options = {"rescorer": str(rescorer), "settings": objective, "lang": system.lang}
+            return run.stats(name, acc_augmented, system.model, start.feats, references, lattices, **options)
 
+        evaluate = Trials(bench, lambda path, tried: tried.write(path)).evaluator(accumulate)
         for number, (rescorer, stats) in enumerate(rescorer_steps(first, evaluate, num_iters, prior)):  # noqa: B007
             log.info("iteration %d: objective %.5f per frame", number, stats.objective_per_frame)
         run.write("final.caug", rescorer.write)
