@@ -51,6 +51,13 @@ class Labels:
         table[pdfs] = _linked(zip(phones.tolist(), pdfs.tolist()), phones.max() + 1)[phones]
         return table
 
+    @cached_property
+    def stand_ins(self) -> Array:
+        """One transition id for all those that share a pdf, so that their weights cancel."""
+        ids = np.zeros(self.transitions.num_pdfs, np.int32)
+        ids[self.pdfs[1:]] = np.arange(1, len(self.pdfs))
+        return ids[self.pdfs]
+
     def phone_segments(self, alignment: Array) -> Segments:
         _, starts, lengths = phone_segments(self.transitions, alignment)
         return Segments(starts, starts + lengths, self.speech_phones[alignment[starts]])

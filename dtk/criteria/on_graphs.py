@@ -21,7 +21,8 @@ from dtk.hmm.forced import Aligner, Forcing
 from dtk.infer.lattice_free import GraphPosteriors, LaneGraph, graph_posteriors
 
 CRITERIA = ("mmi", "bmmi", "smbr", "mpfe")
-_BEAM, _LATTICE_BEAM = 40.0, 16.0  # for numerators; the paths left out are below single precision
+# A numerator's beam and lattice beam. What they leave out is below single precision, or the sampling's noise.
+_EXACT_BEAMS, _SAMPLING_BEAMS = (40.0, 16.0), (15.0, 7.0)
 
 
 class Supervised(NamedTuple):
@@ -48,11 +49,8 @@ class GraphCriterion:
         graph = replace(graph, cost=settings.lm_scale * graph.cost, final=final)
         self._graph = LaneGraph(graph, labels.pdfs)
         self._highest_cost = float(graph.cost.max())
-        self._aligner = Aligner(labels.transitions, Forcing(_BEAM, 10 * _BEAM, settings.acoustic_scale, 0, 0))
-        # The sums know only pdfs, so one transition id stands for all those of a pdf.
-        ids = np.zeros(labels.transitions.num_pdfs, np.int32)
-        ids[labels.pdfs[1:]] = np.arange(1, len(labels.pdfs))
-        self._stand_ins = ids[labels.pdfs]
+        beam, self._lattice_beam = _SAMPLING_BEAMS if min_weight else _EXACT_BEAMS
+        self._aligner = Aligner(labels.transitions, Forcing(beam, 10 * beam, settings.acoustic_scale, 0, 0))
 
     def supervised(self, scores: Scores, reference: Reference) -> Supervised:
         """The numerator is the denominator's paths that the transcript allows, at the same costs."""
@@ -63,7 +61,7 @@ class GraphCriterion:
         if added := not np.isfinite(allowed.final).any():
             allowed = transcript
             cost = MISSING_MARGIN + self._highest_cost * self.labels.transitions.is_final[alignment].sum()
-        log_total, posteriors = self._aligner.posteriors(allowed, scores, _LATTICE_BEAM)
+        log_total, posteriors = self._aligner.posteriors(allowed, scores, self._lattice_beam)
         return Supervised(scores, alignment, log_total - cost, posteriors, added)
 
     def weigh(self, batch: Sequence[Supervised]) -> list[tuple[dict[str, Weights], dict[str, float]]]:
@@ -108,4 +106,4 @@ class GraphCriterion:
         share = np.exp(log_graph - log_total)
         weights = Weights.joined([utterance.posteriors.scaled(share), sums.weights.scaled(-share)])
         objective = min(utterance.log_total - log_total, 0.0) if np.isfinite(log_total) else np.nan
-        return Outcome(objective, replace(weights, transition=self._stand_ins[weights.transition]))
+        return Outcome(objective, replace(weights, transition=self.labels.stand_ins[weights.transition]))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from dtk.core.checks import check_range, require
-from dtk.criteria.on_graphs import CRITERIA
+from dtk.criteria import on_graphs, on_search
 from dtk.criteria.settings import CriterionSettings
 from dtk.models.files import read_hmm
 from dtk.steps.competitors import Competitors, accumulator
@@ -44,15 +44,19 @@ class Discrimination:
         """With the choices that were left open made for these transcripts."""
         criterion, ebw = self.objective, self.ascent.ebw
         asked = criterion.n_best or criterion.drop_frames or self.competitors.regenerate_every
-        needs_lattices = criterion.criterion not in CRITERIA or "t" in ebw.update_flags or asked
-        online = self.ascent.optimiser == "ebw" and not needs_lattices
+        needs_lattices = criterion.criterion not in on_graphs.CRITERIA or "t" in ebw.update_flags or asked
+        online = (
+            self.ascent.optimiser == "ebw"
+            and criterion.criterion in on_search.CRITERIA
+            and not needs_lattices
+        )
         competitors = self.competitors.chosen(
             text, "both" if online else "words" if needs_lattices else "phones"
         )
         require(
             online or competitors.denominator != "both",
             "denominator",
-            f"phones or words, as both is only for EBW on the emissions, by {', '.join(CRITERIA)}, "
+            f"phones or words, as both is only for EBW on the emissions, by {' or '.join(on_search.CRITERIA)}, "
             "without --n-best, --drop-frames or --regenerate-every",
         )
         if ebw.smooth_to != "model" and criterion.priors != "mmi":

@@ -10,9 +10,9 @@ from typing import Any
 from dtk.criteria.settings import CriterionSettings
 from dtk.models.files import read_hmm
 from dtk.models.hmm import Hmm
-from dtk.stages.discriminative.acc_disc import acc_disc
 from dtk.stages.discriminative.acc_lattice_free import acc_lattice_free
-from dtk.steps.competitors import PHONE_ORDER, Competitors, phone_graph, word_graph, word_lattices
+from dtk.stages.discriminative.acc_search import acc_search
+from dtk.steps.competitors import PHONE_ORDER, Competitors, phone_graph, word_graph
 from dtk.steps.disguises import SAMPLE_SHARE, disguised_samples
 from dtk.steps.system import System
 from dtk.steps.trials import Trials
@@ -39,21 +39,15 @@ def online_iterations(
     run, trials, samples = bench.run, Trials(bench), disguised_samples(bench, system, start, disguise)
     phones, words = phone_graph(bench, system, start, PHONE_ORDER), word_graph(bench, system, competitors)
 
+    # One alignment against sums over alignments would spend the steps on sharpening boundaries.
+    options: dict[str, Any] = {"settings": replace(criterion, numerator="graph"), "lang": system.lang}
+    search = {"beams": competitors.beams, "lattice_beam": competitors.lattice_beam}
+
     def against_phones(feats: str, name: str, model: Path) -> Path:
-        # One alignment against sums over alignments would spend the steps on sharpening boundaries.
-        options = {"settings": replace(criterion, numerator="graph"), "lang": system.lang}
         return run.stats(name, acc_lattice_free, model, feats, start.graphs, phones, **options)
 
     def against_words(feats: str, name: str, model: Path) -> Path:
-        stem, references = Path(name).stem, start.graphs
-        if criterion.numerator == "alignment":
-            references = bench.align(f"{stem}-ali", model, start.graphs, feats)
-        lattices = word_lattices(
-            bench, f"{stem}-lat", model, words, feats, competitors, criterion.acoustic_scale
-        )
-        return run.stats(
-            name, acc_disc, model, feats, references, lattices, settings=criterion, lang=system.lang
-        )
+        return run.stats(name, acc_search, model, feats, start.graphs, words, **options, **search)
 
     model = mean = read_hmm(system.model)
     for number in count():

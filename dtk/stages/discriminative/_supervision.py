@@ -1,4 +1,4 @@
-"""What the two discriminative accumulators share: their labels, their references and their report."""
+"""What the discriminative accumulators share: their labels, their references and their report."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -101,12 +101,18 @@ def open_references(rspecifier: str, model: Model, settings: CriterionSettings) 
         yield kind(table, model)
 
 
+def drop_transition_counts(stats: Stats) -> None:
+    """For a criterion whose weights tell pdfs apart, but not transitions."""
+    for side in stats.sides.keys() - {"ml"}:
+        stats.sides[side].transitions[:] = 0
+
+
 def report(stats: Stats, settings: CriterionSettings) -> None:
     if not (totals := stats.totals)["frames"]:
         return
     objective, frames = stats.objective_per_frame, totals["frames"]
     log.info("%s objective %.6g per frame over %d frames", settings.criterion, objective, frames)
-    if missing := totals["missing_references"]:
+    if missing := totals.get("missing_references", 0):
         dropped = f"; dropped {totals['dropped_frames']:.0f} frames" if settings.drop_frames else ""
         log.info("%d of %d denominators lacked the reference%s", missing, totals["utterances"], dropped)
     if missing > totals["utterances"] / 2:

@@ -16,6 +16,7 @@ from dtk.models.files import read_model
 from dtk.stages.accumulation import Contribution, gather_stats
 from dtk.stages.discriminative._supervision import (
     LangOption,
+    drop_transition_counts,
     open_references,
     read_ancestor,
     read_labels,
@@ -76,7 +77,6 @@ def acc_lattice_free(
 
         utterances = references.noting(read_table(feats_rspec, FEATURES, job.shard))
         stats = gather_stats(scorer, work, utterances, job, _BATCH_FRAMES)
-    for side in stats.sides.keys() - {"ml"}:
-        stats.sides[side].transitions[:] = 0  # The sums know pdfs, not transitions.
+    drop_transition_counts(stats)
     report(stats, settings)
     write_stats(stats_out, stats, job.shard, feats_rspec)
