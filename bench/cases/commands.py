@@ -180,6 +180,9 @@ _NO_PEER = (
         _without_peer(f"acc-disc --criterion={name} --lang={LANG} {MODEL} {_LATTICE_INPUTS}; {_UPDATE}", name)
         for name in ("bmmi", "mce", "mwe", "mpe", "mpfe", "smbr")
     ),
+    _without_peer(
+        f"acc-search {MODEL} scp:train.scp scp:graphs.scp given/den.HCLG.fst $out/stats; {_UPDATE}"
+    ),
     _without_peer(f"acc-lattice-free {ALIGNED} phones.fst $out/stats; {_UPDATE}"),
     _without_peer(
         f"acc-disc full.mdl {_LATTICE_INPUTS}; update-ebw full.mdl $out/stats $out/mdl",
