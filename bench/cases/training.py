@@ -2,9 +2,14 @@
 
 from bench.case import Case
 from bench.cases.words import KALDI, LANG
+from bench.inputs import DENOMINATOR_BEAMS
 
 _SEARCH = "--beam=13 --max-active=7000 --lattice-beam=6 --acoustic-scale=0.083333"
 _EVALUATE = f"dtk evaluate {_SEARCH} --lm-weights=7,8,9,10,11,12,13,14,15,16,17"
+_KALDIS_MMI = (
+    f"--criterion=mmi --denominator=words {DENOMINATOR_BEAMS} --silence-weight=1 --num-iters=4 "
+    "--E=2 --tau=400 --variance-tau=400 --update-flags=mvw"
+)
 
 
 def _train(data: str) -> str:
@@ -46,8 +51,7 @@ CASES = (
                 dtk make-features $out/$part
             done
             {_train("$out/train")}
-            dtk train-disc --criterion=mmi --denominator=words --num-iters=4 --tau=400 --update-flags=mvw \
-                $out/train $out/tri $out/mmi
+            dtk train-disc {_KALDIS_MMI} $out/train $out/tri $out/mmi
             {_EVALUATE} $out/mmi given/lm.arpa.gz $out/few $out/test""",
         f"""for part in train few; do {KALDI} split_data $part $out/$part audio; done
             {_KALDI_TRAIN}
