@@ -33,8 +33,8 @@ _SMALL_VOCABULARY = 500
 class Competitors:
     denominator: Annotated[
         Denominator,
-        "Every phone sequence, word lattices, or both in turn on samples of the data; auto is both if the "
-        f"other options allow and the text has over {_SMALL_VOCABULARY} different words.",
+        "Every phone sequence, word lattices, or phones and words in turn on samples of the data; auto is "
+        f"both if the other options allow, or else phones for over {_SMALL_VOCABULARY} different words.",
     ] = "auto"
     lm_order: Annotated[
         int | None, "Order of their n-gram; by default 2 for phones, 1 for many words and 0 for few."
@@ -46,7 +46,8 @@ class Competitors:
     ] = None
     min_active: Annotated[int, "For words: the fewest tokens a frame."] = Beams.min_active
     lattice_beam: Annotated[
-        float | None, "For words: keep the paths within this of the best; by default 7, or 11 for few words."
+        float | None,
+        "For words: keep paths within this of the best; by default 7, or 11 in lattices of few words.",
     ] = None
     regenerate_every: Annotated[
         int, "For words: make new lattices after this many iterations; 0 for never."
@@ -62,16 +63,19 @@ class Competitors:
         beam, max_active = (10.0, 700) if self.denominator == "both" else (16.0, 3000)
         return Beams(_given(self.beam, beam), _given(self.max_active, max_active), self.min_active)
 
-    def chosen(self, text: Path, for_many_words: Denominator = "words") -> "Competitors":
-        """With the choices that depend on these transcripts made."""
-        few = len({word for line in read_keyed(text).values() for word in line.split()}) <= _SMALL_VOCABULARY
-        kind = self.denominator if self.denominator != "auto" else "words" if few else for_many_words
+    def chosen(self, few_words: bool, auto: Denominator = "words") -> "Competitors":
+        """With the choices that were left open made."""
+        kind = auto if self.denominator == "auto" else self.denominator
         return replace(
             self,
             denominator=kind,
-            lm_order=_given(self.lm_order, PHONE_ORDER if kind == "phones" else 0 if few else 1),
-            lattice_beam=_given(self.lattice_beam, 11.0 if few else 7.0),
+            lm_order=_given(self.lm_order, PHONE_ORDER if kind == "phones" else 0 if few_words else 1),
+            lattice_beam=_given(self.lattice_beam, 11.0 if few_words and kind != "both" else 7.0),
         )
+
+
+def has_few_words(text: Path) -> bool:
+    return len({word for line in read_keyed(text).values() for word in line.split()}) <= _SMALL_VOCABULARY
 
 
 def _given(value: Value | None, default: Value) -> Value:

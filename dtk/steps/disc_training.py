@@ -5,19 +5,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from dtk.core.checks import check_range, require
+from dtk.core.checks import require
 from dtk.criteria import on_graphs, on_search
 from dtk.criteria.settings import CriterionSettings
 from dtk.models.files import read_hmm
-from dtk.steps.competitors import Competitors, accumulator
-from dtk.steps.online_training import online_iterations
+from dtk.steps.competitors import Competitors, Denominator, accumulator, has_few_words
+from dtk.steps.online_training import Online, online_iterations
 from dtk.steps.system import System
 from dtk.steps.trials import Trials
 from dtk.steps.workbench import Aligned, Workbench
 from dtk.update.ascent import Ascent, ascend
 from dtk.update.ebw import Ebw
 
-_DISGUISE, _ADAPTED_DISGUISE = 0.7, 0.4
+_NOT_BOTH = (
+    "phones or words here: both takes mmi or bmmi and ebw, and no --n-best, --drop-frames, "
+    "--regenerate-every or update of the transitions"
+)
 
 
 @dataclass(frozen=True)
@@ -29,39 +32,23 @@ class Discrimination:
     ascent: Ascent = Ascent(num_iters=4, ebw=Ebw(E=1.5, tau=50.0, variance_tau=600.0, update_flags="mv"))
     perturb: Annotated[
         bool | None,
-        "Train on speed-perturbed copies of the audio too; by default, unless the denominator is words.",
+        "Train on speed-perturbed copies of the audio too; by default with phones, or both and many words.",
     ] = None
-    disguise: Annotated[
-        float | None,
-        "With --denominator=both: move each utterance this share of the way to another speaker's voice; "
-        f"by default {_DISGUISE}, or {_ADAPTED_DISGUISE} in an adapted system.",
-    ] = None
-
-    def __post_init__(self) -> None:
-        check_range(0, 1, disguise=self.disguise or 0)
+    online: Online = Online()
 
     def chosen(self, text: Path) -> "Discrimination":
         """With the choices that were left open made for these transcripts."""
-        criterion, ebw = self.objective, self.ascent.ebw
+        criterion, ebw, few_words = self.objective, self.ascent.ebw, has_few_words(text)
         asked = criterion.n_best or criterion.drop_frames or self.competitors.regenerate_every
-        needs_lattices = criterion.criterion not in on_graphs.CRITERIA or "t" in ebw.update_flags or asked
-        online = (
-            self.ascent.optimiser == "ebw"
-            and criterion.criterion in on_search.CRITERIA
-            and not needs_lattices
-        )
-        competitors = self.competitors.chosen(
-            text, "both" if online else "words" if needs_lattices else "phones"
-        )
-        require(
-            online or competitors.denominator != "both",
-            "denominator",
-            f"phones or words, as both is only for EBW on the emissions, by {' or '.join(on_search.CRITERIA)}, "
-            "without --n-best, --drop-frames or --regenerate-every",
-        )
+        lattice_free = criterion.criterion in on_graphs.CRITERIA and "t" not in ebw.update_flags and not asked
+        online = lattice_free and criterion.criterion in on_search.CRITERIA and self.ascent.optimiser == "ebw"
+        otherwise: Denominator = "phones" if lattice_free and not few_words else "words"
+        competitors = self.competitors.chosen(few_words, "both" if online else otherwise)
+        require(online or competitors.denominator != "both", "denominator", _NOT_BOTH)
         if ebw.smooth_to != "model" and criterion.priors != "mmi":
             criterion = replace(criterion, priors=ebw.smooth_to)
-        perturb = competitors.denominator != "words" if self.perturb is None else self.perturb
+        usually = competitors.denominator == "phones" or (competitors.denominator == "both" and not few_words)
+        perturb = usually if self.perturb is None else self.perturb
         return replace(self, objective=criterion, competitors=competitors, perturb=perturb)
 
 
@@ -70,10 +57,9 @@ def iterations(
 ) -> Iterator[dict[str, Any]]:
     """Write 0.mdl, the parent's, and each later model, and yield their figures. The settings are `chosen`."""
     training = bench, system, start, settings.objective, settings.competitors, settings.ascent
-    if settings.competitors.denominator != "both":
-        return _whole_iterations(*training)
-    usual = _ADAPTED_DISGUISE if start.transforms else _DISGUISE
-    return online_iterations(*training, usual if settings.disguise is None else settings.disguise)
+    if settings.competitors.denominator == "both":
+        return online_iterations(*training, settings.online)
+    return _whole_iterations(*training)
 
 
 def _whole_iterations(

@@ -1,12 +1,13 @@
 """Discriminative training against phones and words in turn, with an update after each sample of the data."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from dtk.core.checks import check_not_negative, check_positive, check_range
 from dtk.criteria.settings import CriterionSettings
 from dtk.models.files import read_hmm
 from dtk.models.hmm import Hmm
@@ -20,7 +21,24 @@ from dtk.steps.workbench import Aligned, Workbench
 from dtk.update.ascent import Ascent
 from dtk.update.ebw import Ebw, ebw_update
 
-_MEMORY = 0.7  # What an update leaves of the running mean, which averages the samples' noise away.
+_MEMORY = 0.8  # What an update leaves of the running mean, which averages the samples' noise away.
+_DISGUISE, _ADAPTED_DISGUISE = 0.8, 0.5
+
+
+@dataclass(frozen=True)
+class Online:
+    disguise: Annotated[
+        float | None,
+        "For both: move each utterance this share of the way to another speaker's voice; "
+        f"by default {_DISGUISE}, or {_ADAPTED_DISGUISE} in an adapted system.",
+    ] = None
+    phone_scale: Annotated[float, "For both: the acoustic scale against phones."] = 0.13
+    phone_boost: Annotated[float, "For both: bmmi's boost against phones."] = 0.5
+
+    def __post_init__(self) -> None:
+        check_range(0, 1, disguise=self.disguise or 0)
+        check_positive(phone_scale=self.phone_scale)
+        check_not_negative(phone_boost=self.phone_boost)
 
 
 def online_iterations(
@@ -30,24 +48,29 @@ def online_iterations(
     criterion: CriterionSettings,
     competitors: Competitors,
     ascent: Ascent,
-    disguise: float,
+    online: Online,
 ) -> Iterator[dict[str, Any]]:
     """Write 0.mdl, the parent's, and the running mean after each round of updates, and yield their figures.
 
     A row's objective is the latest model's on the next sample, against phones.
     """
-    run, trials, samples = bench.run, Trials(bench), disguised_samples(bench, system, start, disguise)
+    usual = _ADAPTED_DISGUISE if start.transforms else _DISGUISE
+    samples = disguised_samples(bench, system, start, usual if online.disguise is None else online.disguise)
+    run, trials = bench.run, Trials(bench)
     phones, words = phone_graph(bench, system, start, PHONE_ORDER), word_graph(bench, system, competitors)
 
     # One alignment against sums over alignments would spend the steps on sharpening boundaries.
-    options: dict[str, Any] = {"settings": replace(criterion, numerator="graph"), "lang": system.lang}
-    search = {"beams": competitors.beams, "lattice_beam": competitors.lattice_beam}
+    for_words = replace(criterion, numerator="graph")
+    for_phones = replace(for_words, acoustic_scale=online.phone_scale, boost=online.phone_boost)
 
     def against_phones(feats: str, name: str, model: Path) -> Path:
-        return run.stats(name, acc_lattice_free, model, feats, start.graphs, phones, **options)
+        inputs = model, feats, start.graphs, phones
+        return run.stats(name, acc_lattice_free, *inputs, settings=for_phones, lang=system.lang)
 
     def against_words(feats: str, name: str, model: Path) -> Path:
-        return run.stats(name, acc_search, model, feats, start.graphs, words, **options, **search)
+        inputs = model, feats, start.graphs, words
+        search = {"beams": competitors.beams, "lattice_beam": competitors.lattice_beam}
+        return run.stats(name, acc_search, *inputs, settings=for_words, lang=system.lang, **search)
 
     model = mean = read_hmm(system.model)
     for number in count():

@@ -8,7 +8,7 @@ from dtk.criteria.settings import CriterionSettings
 from dtk.models.loglinear import Full, Start
 from dtk.stages.loglinear.init_hcrf import init_hcrf
 from dtk.steps.cluster import Cluster
-from dtk.steps.competitors import Competitors, accumulator
+from dtk.steps.competitors import Competitors, accumulator, has_few_words
 from dtk.steps.loglinear_training import fitted
 from dtk.steps.selection import Selection, train_and_select
 from dtk.steps.system import OtherLang, System
@@ -38,7 +38,7 @@ def train_hcrf(
     """
     if competitors.regenerate_every:
         raise DtkError("L-BFGS needs one objective throughout, so --regenerate-every must be 0")
-    competitors = competitors.chosen(Path(data) / "text")
+    competitors = competitors.chosen(has_few_words(Path(data) / "text"))
     fitting = replace(fitting, num_iters=selection.num_iters(fitting.num_iters))
 
     def iterations(bench: Workbench, system: System, aligned: Aligned) -> Iterator[dict[str, Any]]:

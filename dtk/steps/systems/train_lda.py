@@ -21,8 +21,8 @@ def train_lda(
     folder: Path,
     *,
     size: Size = Size(),
-    context: Annotated[int, "Frames to splice on at each side."] = 3,
-    dim: Annotated[int, "Dimensions that LDA keeps."] = 40,
+    context: Annotated[int, "Frames to splice on at each side."] = 4,
+    dim: Annotated[int, "Dimensions that LDA keeps."] = 52,
     lang: OtherLang = None,
     cluster: Cluster = Cluster(),
 ) -> None:

@@ -9,7 +9,7 @@ from dtk.models.files import read_hmm
 from dtk.models.recogniser import Decoding
 from dtk.stages.kernels.acc_augmented import acc_augmented
 from dtk.steps.cluster import Cluster
-from dtk.steps.competitors import Competitors, word_graph, word_lattices
+from dtk.steps.competitors import Competitors, has_few_words, word_graph, word_lattices
 from dtk.steps.experiment import Experiment
 from dtk.steps.system import OtherLang, System
 from dtk.steps.trials import Trials
@@ -39,7 +39,7 @@ def train_rescorer(
         raise DtkError("a rescorer needs fixed word lattices: --denominator=words and --regenerate-every=0")
     if num_iters < 0:
         raise DtkError("--num-iters cannot be negative")
-    system, competitors = System.read(parent, lang), competitors.chosen(Path(data) / "text")
+    system, competitors = System.read(parent, lang), competitors.chosen(has_few_words(Path(data) / "text"))
     first = Rescorer.read(None, read_hmm(system.model))
     with Experiment(folder, cluster) as run:
         bench = Workbench(run, data)

@@ -5,6 +5,7 @@ import pytest
 from dtk.core.errors import DtkError
 from dtk.core.options import with_options
 from dtk.io.files import read_json
+from dtk.io.tsv import read_tsv
 from dtk.models.files import read_model
 from dtk.steps.disc_training import Discrimination
 from dtk.steps.systems.train_disc import Selection, train_disc
@@ -27,7 +28,7 @@ def fingerprint(path):
 @pytest.mark.parametrize(
     "options",
     [
-        {},
+        {"denominator": "words"},
         {"denominator": "phones"},
         {"denominator": "phones", "perturb": False, "criterion": "smbr", "smooth_to": "mmi"},
         {
@@ -51,6 +52,30 @@ def test_the_objective_grows_and_the_last_iteration_is_final(trained, tmp_path, 
         == fingerprint(tmp_path / "2.mdl")
         != fingerprint(tmp_path / "1.mdl")
     )
+
+
+def test_by_default_phones_and_words_take_turns(trained, tmp_path):
+    rows = train(trained, tmp_path, num_iters=1)
+    stages = [row["stage"] for row in read_tsv(tmp_path / "times.tsv") if row["task"].endswith(".stats")]
+    assert stages == ["acc-lattice-free", "acc-lattice-free", "acc-search", "acc-lattice-free"]
+    assert [row["iteration"] for row in rows] == [0, 1]
+    assert fingerprint(tmp_path / "0.mdl") == fingerprint(trained / "mono/final.mdl")
+    assert (
+        fingerprint(tmp_path / "final.mdl")
+        == fingerprint(tmp_path / "1.mdl")
+        != fingerprint(tmp_path / "0.mdl")
+    )
+
+
+def test_disguises_make_the_contest_harder(trained, tmp_path):
+    plain, disguised = (train(trained, tmp_path / str(each), num_iters=0, disguise=each) for each in (0, 1))
+    assert disguised[0]["objective"] < plain[0]["objective"]
+
+
+@pytest.mark.parametrize("options", [{"criterion": "smbr"}, {"optimiser": "lbfgs"}, {"n_best": 5}], ids=str)
+def test_both_refuses_what_it_cannot_do(trained, tmp_path, options):
+    with pytest.raises(DtkError, match="--denominator must be phones or words here"):
+        train(trained, tmp_path, denominator="both", **options)
 
 
 def test_lattices_can_be_made_again(trained, tmp_path):
@@ -104,8 +129,10 @@ def test_perturbed_copies_change_the_model_and_leave_no_files(trained, tmp_path)
 @pytest.mark.parametrize(
     ("words", "options", "expected"),
     [
-        (50, {}, ("words", 0, False)),
-        (900, {}, ("phones", 2, True)),
+        (50, {}, ("both", 0, False)),
+        (900, {}, ("both", 1, True)),
+        (50, {"criterion": "smbr"}, ("words", 0, False)),
+        (900, {"criterion": "smbr"}, ("phones", 2, True)),
         (900, {"criterion": "mpe"}, ("words", 1, False)),
     ],
 )
