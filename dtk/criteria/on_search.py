@@ -2,21 +2,19 @@
 
 from dataclasses import replace
 
-from dtk.core.arrays import spans
 from dtk.core.errors import DtkError
 from dtk.core.graph import Graph
 from dtk.core.scores import Scores
 from dtk.core.weights import Weights
 from dtk.criteria.contest import arc_sums
 from dtk.criteria.labels import Labels
-from dtk.criteria.outcome import Outcome
+from dtk.criteria.outcome import Outcome, Reference
 from dtk.criteria.settings import CriterionSettings
 from dtk.criteria.sides import sides_of
 from dtk.hmm.forced import Aligner, Forcing
 from dtk.infer.forward_backward import forward_backward
 from dtk.infer.search import Beams, search
 from dtk.infer.search_graph import SearchGraph
-from dtk.lattice.paths import best_path
 
 CRITERIA = ("mmi", "bmmi")
 _SPARE_BEAM = 2.0  # The numerator has few paths, and an utterance is lost if none of them ends.
@@ -41,17 +39,18 @@ class SearchCriterion:
         beam = beams.beam + _SPARE_BEAM
         self._aligner = Aligner(labels.transitions, Forcing(beam, 10 * beam, settings.acoustic_scale))
 
-    def weigh(self, scores: Scores, transcript: Graph) -> tuple[dict[str, Weights], dict[str, float]]:
+    def weigh(self, scores: Scores, reference: Reference) -> tuple[dict[str, Weights], dict[str, float]]:
         """One utterance's weights for each side of the statistics, and its totals."""
         settings, labels, scale = self.settings, self.labels, self.settings.acoustic_scale
+        alignment, _, transcript = reference
+        assert transcript is not None
         right = self._aligner.lattice(transcript, scores, self._lattice_beam)
         rivals = search(self._graph, scores, self._beams, scale, self._lattice_beam, allow_partial=True)
-        right_costs, rival_costs = (each.costs(scale, settings.lm_scale) for each in (right, rivals))
-        numerator = forward_backward(right, right_costs)
-        ml = Weights.from_arcs(right, numerator.arcs)
-        path = best_path(right, right_costs)
-        reference = labels.phones[right.transitions[spans(right.offsets[path], right.lengths[path])]]
-        errors = arc_sums(rivals, labels.phones[rivals.transitions] != reference[rivals.frames])
+        numerator = forward_backward(right, right.costs(scale, settings.lm_scale))
+        ml, rival_costs = Weights.from_arcs(right, numerator.arcs), rivals.costs(scale, settings.lm_scale)
+        errors = arc_sums(
+            rivals, labels.phones[rivals.transitions] != labels.phones[alignment][rivals.frames]
+        )
 
         def mmi(boost: float = 0.0) -> Outcome:
             denominator = forward_backward(rivals, rival_costs - boost * errors)

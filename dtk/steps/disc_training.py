@@ -26,7 +26,7 @@ _NOT_BOTH = (
 @dataclass(frozen=True)
 class Discrimination:
     objective: CriterionSettings = CriterionSettings(
-        "bmmi", acoustic_scale=0.08, boost=0.2, silence_weight=0.5, priors="none"
+        "bmmi", acoustic_scale=0.07, boost=0.1, silence_weight=0.5, priors="none"
     )
     competitors: Competitors = Competitors()
     ascent: Ascent = Ascent(num_iters=4, ebw=Ebw(E=1.5, tau=50.0, variance_tau=600.0, update_flags="mv"))

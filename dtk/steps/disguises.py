@@ -51,10 +51,11 @@ def _disguise(
     """Write a matrix for each listed utterance, given the speakers' fMLLR transforms."""
     speakers, rng = read_keyed(utt2spk), np.random.default_rng(seed)
     # Adapted features go back to the audio's space and take another's transform; others do the reverse.
-    there = {
-        speaker: np.linalg.inv(_square(matrix)) if adapted else _square(matrix)
-        for speaker, matrix in read_table(transforms, MATRIX)
-    }
+    there = {speaker: _square(matrix) for speaker, matrix in read_table(transforms, MATRIX)}
+    if adapted:
+        there = {speaker: np.linalg.inv(matrix) for speaker, matrix in there.items()}
+    else:  # A perturbed copy's own transform would undo its change of speed.
+        there = {speaker: there.get(original_speaker(speaker), matrix) for speaker, matrix in there.items()}
     back = np.linalg.inv([there[speaker] for speaker in sorted(there)])
 
     def matrix_of(key: str) -> Array:

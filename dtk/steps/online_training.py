@@ -22,7 +22,7 @@ from dtk.update.ascent import Ascent
 from dtk.update.ebw import Ebw, ebw_update
 
 _MEMORY = 0.8  # What an update leaves of the running mean, which averages the samples' noise away.
-_DISGUISE, _ADAPTED_DISGUISE = 0.8, 0.5
+_DISGUISE, _ADAPTED_DISGUISE = 0.7, 0.5
 
 
 @dataclass(frozen=True)
@@ -62,15 +62,17 @@ def online_iterations(
     # One alignment against sums over alignments would spend the steps on sharpening boundaries.
     for_words = replace(criterion, numerator="graph")
     for_phones = replace(for_words, acoustic_scale=online.phone_scale, boost=online.phone_boost)
+    # Errors are counted against the parent's alignments of the undisguised speech, which do not drift.
+    options = {"alignments": start.ali, "lang": system.lang}
 
     def against_phones(feats: str, name: str, model: Path) -> Path:
         inputs = model, feats, start.graphs, phones
-        return run.stats(name, acc_lattice_free, *inputs, settings=for_phones, lang=system.lang)
+        return run.stats(name, acc_lattice_free, *inputs, settings=for_phones, **options)
 
     def against_words(feats: str, name: str, model: Path) -> Path:
         inputs = model, feats, start.graphs, words
         search = {"beams": competitors.beams, "lattice_beam": competitors.lattice_beam}
-        return run.stats(name, acc_search, *inputs, settings=for_words, lang=system.lang, **search)
+        return run.stats(name, acc_search, *inputs, settings=for_words, **options, **search)
 
     model = mean = read_hmm(system.model)
     for number in count():

@@ -6,9 +6,10 @@ import pytest
 from dtk.core.errors import DtkError
 from dtk.core.scores import Scores
 from dtk.criteria.on_search import SearchCriterion
+from dtk.criteria.outcome import Reference
 from dtk.criteria.settings import CriterionSettings
 from dtk.infer.search import Beams
-from tests.criteria.test_on_graphs import ENDS, FRAMES, LABELS, STEPS, TABLE, TRANSCRIPT, denominator
+from tests.criteria.test_on_graphs import ENDS, FRAMES, LABELS, STEPS, TABLE, TRANSCRIPT, TRUTH, denominator
 from tests.criteria.toy import net
 
 PATHS = np.array(list(product(range(4), repeat=FRAMES)))
@@ -16,7 +17,7 @@ PATHS = np.array(list(product(range(4), repeat=FRAMES)))
 
 def weigh(settings, table=TABLE, lattice_beam=100.0, min_weight=0.0):
     criterion = SearchCriterion(denominator(), LABELS, settings, Beams(100.0), lattice_beam, min_weight)
-    return criterion.weigh(Scores.from_table(table, LABELS.pdfs), TRANSCRIPT)
+    return criterion.weigh(Scores.from_table(table, LABELS.pdfs), Reference(2 * TRUTH + 2, None, TRANSCRIPT))
 
 
 def enumerated(settings, table):
@@ -26,7 +27,7 @@ def enumerated(settings, table):
     ids = 2 * PATHS[right] + 1 + (np.diff(PATHS[right], prepend=-1) > 0)
     # The transcript's five emitting arcs, its epsilon and its end each cost 1.
     own = acoustic[right] - settings.lm_scale * (7 + LABELS.transitions.costs(1.0, 0.1)[ids].sum(1))
-    errors = (PATHS // 2 != PATHS[right[own.argmax()]] // 2).sum(1)
+    errors = (PATHS // 2 != TRUTH // 2).sum(1)
     boost = settings.boost * (settings.criterion == "bmmi")
     return np.logaddexp.reduce(own) - np.logaddexp.reduce(
         acoustic - settings.lm_scale * costs + boost * errors

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from dtk.core.arrays import Array
+from dtk.core.checks import require
 from dtk.core.errors import DtkError
 from dtk.core.scores import Scores
 from dtk.core.stats import Stats
@@ -28,6 +29,10 @@ from dtk.models.model import Model
 
 log = logging.getLogger(__name__)
 LangOption = Annotated[Path | None, "The lang folder, for silence phones, phone names and word boundaries."]
+AlignmentsOption = Annotated[
+    str | None,
+    "With training graphs: measure accuracy against this table of alignments, not their best paths.",
+]
 Utterances = Iterable[tuple[str, Array]]
 
 
@@ -94,8 +99,26 @@ class Transcripts(Alignments):
         return Reference(path.transitions, path.word, graph)
 
 
+class AlignedTranscripts(Alignments):
+    """References that are training graphs, each with a stored alignment."""
+
+    def __init__(self, graphs: Lookup[Any], alignments: Lookup[Any], model: Model) -> None:
+        super().__init__(alignments, model)
+        self._graphs = graphs
+
+    def reference(self, key: str, scores: Scores) -> Reference:
+        return super().reference(key, scores)._replace(graph=self._graphs.require(key))
+
+
 @contextmanager
-def open_references(rspecifier: str, model: Model, settings: CriterionSettings) -> Iterator[Alignments]:
+def open_references(
+    rspecifier: str, model: Model, settings: CriterionSettings, alignments: str | None = None
+) -> Iterator[Alignments]:
+    if alignments:
+        require(settings.numerator == "graph", "alignments", "given only with --numerator=graph")
+        with lookup_table(rspecifier, GRAPH) as graphs, lookup_table(alignments, INTS) as paths:
+            yield AlignedTranscripts(graphs, paths, model)
+        return
     kind, codec = (Transcripts, GRAPH) if settings.numerator == "graph" else (Alignments, INTS)
     with lookup_table(rspecifier, codec) as table:  # type: ignore[misc]
         yield kind(table, model)

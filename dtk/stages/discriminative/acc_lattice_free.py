@@ -15,6 +15,7 @@ from dtk.io.tables import read_table
 from dtk.models.files import read_model
 from dtk.stages.accumulation import Contribution, gather_stats
 from dtk.stages.discriminative._supervision import (
+    AlignmentsOption,
     LangOption,
     drop_transition_counts,
     open_references,
@@ -40,6 +41,7 @@ def acc_lattice_free(
     align_model: Annotated[
         str | None, "With --numerator=graph: measure accuracy against this model's best paths."
     ] = None,
+    alignments: AlignmentsOption = None,
     min_post: Annotated[float, "Sample smaller denominator weights, without bias; 0 is exact."] = 0.05,
     job: Job = Job(),
 ) -> None:
@@ -59,7 +61,7 @@ def acc_lattice_free(
             f"{den_graph}: every arc needs a transition id of {model}; make-phone-graph makes such graphs"
         )
     criterion = GraphCriterion(graph, labels, settings, min_post)
-    with open_references(ali_rspec, read_ancestor(align_model, scorer), settings) as references:
+    with open_references(ali_rspec, read_ancestor(align_model, scorer), settings, alignments) as references:
 
         def work(batch: dict[str, Scores], skip: Callable[[str, object], None]) -> dict[str, Contribution]:
             supervised, contributions = {}, {}

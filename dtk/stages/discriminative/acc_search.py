@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Annotated
 
 from dtk.core.checks import check_positive, check_range
@@ -8,12 +9,19 @@ from dtk.criteria.settings import CriterionSettings
 from dtk.hmm.graph_fit import check_graph
 from dtk.infer.search import Beams
 from dtk.io.codecs import FEATURES
-from dtk.io.fst import GRAPH, read_graph
+from dtk.io.fst import read_graph
 from dtk.io.stats import write_stats
-from dtk.io.tables import lookup_table, read_table
+from dtk.io.tables import read_table
 from dtk.models.files import read_hmm
 from dtk.stages.accumulation import Contribution, gather_stats, one_at_a_time
-from dtk.stages.discriminative._supervision import LangOption, drop_transition_counts, read_labels, report
+from dtk.stages.discriminative._supervision import (
+    AlignmentsOption,
+    LangOption,
+    drop_transition_counts,
+    open_references,
+    read_labels,
+    report,
+)
 from dtk.stages.feature_settings import check_features
 from dtk.stages.utterances import Job
 
@@ -29,6 +37,7 @@ def acc_search(
     beams: Beams = Beams(beam=10.0, max_active=700),
     lattice_beam: Annotated[float, "Sum the paths that cost at most this much more than the best."] = 7.0,
     min_post: Annotated[float, "Leave out arcs with a smaller posterior."] = 0.001,
+    alignments: AlignmentsOption = None,
     lang: LangOption = None,
     job: Job = Job(),
 ) -> None:
@@ -46,12 +55,13 @@ def acc_search(
     with naming(f"{den_graph} with {model}"):
         criterion = SearchCriterion(graph, labels, settings, beams, lattice_beam, min_post)
         check_graph(hmm.transitions, graph)
-    with lookup_table(graphs_rspec, GRAPH) as transcripts:
+    with open_references(graphs_rspec, hmm, replace(settings, numerator="graph"), alignments) as references:
 
         def work(key: str, scores: Scores) -> Contribution:
-            return Contribution(*criterion.weigh(scores, transcripts.require(key)))
+            return Contribution(*criterion.weigh(scores, references.reference(key, scores)))
 
-        stats = gather_stats(hmm, one_at_a_time(work), read_table(feats_rspec, FEATURES, job.shard), job)
+        utterances = references.noting(read_table(feats_rspec, FEATURES, job.shard))
+        stats = gather_stats(hmm, one_at_a_time(work), utterances, job)
     drop_transition_counts(stats)
     report(stats, settings)
     write_stats(stats_out, stats, job.shard, feats_rspec)
