@@ -86,6 +86,7 @@ $(2)/$(1)/final.mdl: $(DATA)/$(3)$(if $(filter $(1),$(PERTURBED)),_sp)/feats.scp
 		$(if $(call parent,$(1)),$(2)/$(call parent,$(1))/final.mdl,$(LANG_DIR)/words.txt) \
 		$(call configs,$(1)) $(if $(call is_disc,$(1)),$(5))
 	$$(DTK) $(call command,$(1)) $$(CLUSTER) $$(call config_flags,$$^) $(if $(call is_disc,$(1)),$(4)) \
+		$(if $(call criterion,$(1)),--cache=$(2)/.cache/$(call parent,$(1))) \
 		$$(<D) $$(patsubst %/,%,$$(dir $$(word 2,$$^))) $$(@D)
 endef
 

@@ -103,9 +103,12 @@ def accumulator(
         if criterion.numerator == "graph":
             options["align_model"] = str(system.model)
     elif competitors.denominator == "words":
-        graph, scale = word_graph(bench, system, competitors), criterion.acoustic_scale
+        graph, scale = word_graph(bench.lasting, system, competitors), criterion.acoustic_scale
         inputs = system.model, graph, start.feats
-        stage, rivals = acc_disc, word_lattices(bench, f"den{number}-lat", *inputs, competitors, scale)
+        stage, rivals = (
+            acc_disc,
+            word_lattices(bench.lasting, f"den{number}-lat", *inputs, competitors, scale),
+        )
         if moves_transitions or criterion.numerator == "graph":
             options["lattice_model"] = str(system.model)
     else:

@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
+from dtk.core.checks import require
 from dtk.core.errors import DtkError
 from dtk.feat.options import MfccOptions
 from dtk.graph.ngram_training import NgramSettings
@@ -55,18 +57,21 @@ def train_and_select(
     lang: Path | None,
     cluster: Cluster,
     perturb: bool = False,
+    cache: Path | None = None,
 ) -> None:
     """`iterations` writes 0.mdl, 1.mdl and so on, and yields a row of figures for each."""
     system = System.read(parent, lang)
+    apart = not cache or Path(cache).resolve() not in (Path(folder).resolve(), Path(parent).resolve())
+    require(apart, "cache", "a folder of its own")
     if selection.held_out and (
         seen := speakers_of(selection.held_out) & (system.speakers | speakers_of(data))
     ):
         raise DtkError(
             f"{selection.held_out}: speaker {min(seen)} is not held out, but in {data} or {parent}"
         )
-    with Experiment(folder, cluster) as run:
-        bench = Workbench(run, _perturbed(run, Path(data)) if perturb else data)
-        start = aligned(bench, system)
+    with Experiment(folder, cluster) as run, Experiment(cache, cluster) if cache else nullcontext() as kept:
+        bench = Workbench(run, _perturbed(kept or run, Path(data)) if perturb else data, cache=kept)
+        start = aligned(bench.lasting, system)
         rows = iterations(bench, system, start)
         if selection.held_out:
             table = list(_with_errors(rows, bench, system, selection.held_out, selection))

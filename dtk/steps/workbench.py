@@ -20,6 +20,12 @@ class Workbench:
     run: Experiment
     data: Path
     prefix: str = ""
+    cache: Experiment | None = None
+
+    @property
+    def lasting(self) -> "Workbench":
+        """For the results that runs from one parent can share."""
+        return Workbench(self.cache or self.run, self.data, self.prefix)
 
     def name(self, name: str) -> str:
         return f"work/{self.prefix}{name}"

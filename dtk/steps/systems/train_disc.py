@@ -1,6 +1,7 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 from dtk.steps.cluster import Cluster
 from dtk.steps.disc_training import Discrimination, iterations
@@ -15,6 +16,9 @@ def train_disc(
     *,
     settings: Discrimination = Discrimination(),
     selection: Selection = Selection(),
+    cache: Annotated[
+        Path | None, "Keep the features, alignments and lattices here, for other runs from this parent."
+    ] = None,
     lang: OtherLang = None,
     cluster: Cluster = Cluster(),
 ) -> None:
@@ -39,4 +43,5 @@ def train_disc(
         lang,
         cluster,
         perturb=bool(settings.perturb),
+        cache=cache,
     )

@@ -155,6 +155,15 @@ def test_one_update_moves_the_means_as_kaldis_does(kaldi, shared, tmp_path, monk
     assert np.corrcoef(steps)[0, 1] > 0.98
 
 
+def test_stored_alignments_replace_the_graphs_best_paths(here):
+    settings = CriterionSettings("bmmi", boost=1.0, numerator="graph")
+    own, stored = (accumulate(acc_lattice_free, settings, alignments=each) for each in (None, "ark:ali.ark"))
+    assert own.totals["objective"] != stored.totals["objective"]
+    assert np.allclose(own.sides["ml"].components, stored.sides["ml"].components)
+    with pytest.raises(DtkError, match="--alignments must be given only with --numerator=graph"):
+        accumulate(acc_lattice_free, CriterionSettings(), alignments="ark:ali.ark")
+
+
 def test_min_post_samples_the_denominator(here):
     exact, sampled = (
         accumulate(acc_lattice_free, CriterionSettings(), min_post=least).sides["den"].occupancy

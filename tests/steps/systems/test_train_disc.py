@@ -87,6 +87,22 @@ def test_lattices_can_be_made_again(trained, tmp_path):
     assert first[0] == first[1] and second[0] != second[1]
 
 
+def test_runs_share_a_cache_and_give_the_same_model(trained, tmp_path):
+    def stages(name, criterion, cache):
+        settings = with_options({"settings": Discrimination()}, {"criterion": criterion, "num_iters": 1})
+        train_disc(trained / "fit", trained / "mono", tmp_path / name, **settings, cache=cache)
+        return {row["stage"] for row in read_tsv(tmp_path / name / "times.tsv")}
+
+    assert "latgen" in stages("alone", "mpe", None)
+    assert "latgen" not in stages("first", "mce", tmp_path / "cache")
+    made = (lattices := tmp_path / "cache/work/den0-lat.ark").stat().st_mtime_ns
+    assert "latgen" not in stages("second", "mpe", tmp_path / "cache")
+    assert lattices.stat().st_mtime_ns == made
+    assert fingerprint(tmp_path / "second/final.mdl") == fingerprint(tmp_path / "alone/final.mdl")
+    with pytest.raises(DtkError, match="--cache must be a folder of its own"):
+        stages("third", "mpe", tmp_path / "third")
+
+
 def test_the_held_out_choice_carries_over_to_all_the_data(trained, tmp_path):
     rows = train(trained, tmp_path / "tuning", held_out=trained / "held", num_iters=3)
     chosen = read_json(tmp_path / "tuning/selection.json")
