@@ -49,6 +49,7 @@ _STAGES = (
     _alike("compute-mfcc, no dither", "compute-mfcc-feats", f"--dither=0 {_MFCC}", "matrices mfcc"),
     _ALIGN,
     _MMI,
+    replace(_MMI, name="acc-disc, with ML statistics", ours=_MMI.ours.replace("=none", "=ml")),
     _alike(
         "decode",
         "gmm-decode-faster",
