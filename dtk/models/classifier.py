@@ -25,6 +25,7 @@ from dtk.models.model import Model
 AnyModel = TypeVar("AnyModel", bound=Model, covariant=True)
 MODEL_FILE, CLASSES_FILE = "final.mdl", "classes.json"
 LEAST_WEIGHT = 1e-4  # Most competitors' frames weigh less, and are not worth accumulating.
+_LEAST_IN_SAMPLE = 5e-3  # Chance alone moves a mini-batch's sums by far more.
 _VERSION = 1
 
 
@@ -89,7 +90,12 @@ class Classifier(Generic[AnyModel]):
         return self._stats(batch, sides, objective=objective)
 
     def criterion_stats(
-        self, batch: Batch, labels: Array, criterion: ClassCriterion = class_mmi, priors: str = "none"
+        self,
+        batch: Batch,
+        labels: Array,
+        criterion: ClassCriterion = class_mmi,
+        priors: str = "none",
+        least: float = LEAST_WEIGHT,
     ) -> Stats:
         """A criterion's statistics and, for I-smoothing, those of `priors`: "none", "ml" or "mmi" (and ML).
 
@@ -109,9 +115,16 @@ class Classifier(Generic[AnyModel]):
                 values["mmi_num"] = class_mmi(scores, labels[run])[1]
                 values["mmi_den"] = -values["mmi_num"]
             for side, value in values.items():
-                add_side(sides, side, trellis.scores, trellis.weights(value.clip(0), LEAST_WEIGHT))
+                add_side(sides, side, trellis.scores, trellis.weights(value.clip(0), least))
         scaled_frames = self.scale * len(batch.feats)
         return self._stats(batch, sides, objective=objective, errors=errors, scaled_frames=scaled_frames)
+
+    def sample_stats(
+        self, batch: Batch, labels: Array, chosen: Array, criterion: ClassCriterion, priors: str = "none"
+    ) -> Stats:
+        """`criterion_stats` of the chosen sequences."""
+        least = _LEAST_IN_SAMPLE if len(chosen) < len(batch) else LEAST_WEIGHT
+        return self.criterion_stats(batch.selected(chosen), labels[chosen], criterion, priors, least)
 
     def _stats(self, batch: Batch, sides: dict[str, Counts], **totals: float) -> Stats:
         sizes = {"frames": len(batch.feats), "utterances": len(batch)}

@@ -171,15 +171,17 @@ def discriminative_steps(
     criterion = class_mmi if settings.criterion == "mmi" else partial(class_mce, slope=settings.slope)
     ascent, priors = settings.ascent, settings.ascent.ebw.smooth_to.replace("model", "none")
 
-    def evaluate(model: Hmm, chosen: Array | None = None) -> Stats:
-        examples = (batch, labels) if chosen is None else (batch.selected(chosen), labels[chosen])
-        return replace(start, model=model).criterion_stats(*examples, criterion, priors)
+    def evaluate(model: Hmm) -> Stats:
+        return replace(start, model=model).criterion_stats(batch, labels, criterion, priors)
+
+    def sample(model: Hmm, chosen: Array) -> Stats:
+        return replace(start, model=model).sample_stats(batch, labels, chosen, criterion, priors)
 
     if in_batches := settings.num_batches > 1:
         yield start
         schedule = Minibatches(ascent.num_iters, settings.num_batches, ascent.step_size)
         space_at = partial(HmmSpace, settings=ascent.ebw)
-        iterations = fit_in_batches(start.model, space_at, evaluate, len(batch), schedule)
+        iterations = fit_in_batches(start.model, space_at, sample, len(batch), schedule)
     else:
         iterations = ((each.model, each.stats) for each in ascend(start.model, evaluate, ascent))
     for number, (model, stats) in enumerate(iterations, int(in_batches)):

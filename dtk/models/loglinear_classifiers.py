@@ -72,7 +72,7 @@ def hcrf_classifier(
     criterion = partial(class_mmi, margin=settings.margin)
 
     def evaluate(model: Hcrf, chosen: Array) -> Stats:
-        return replace(start, model=model).criterion_stats(batch.selected(chosen), labels[chosen], criterion)
+        return replace(start, model=model).sample_stats(batch, labels, chosen, criterion)
 
     return replace(start, model=_trained(start.model, evaluate, len(batch), settings.schedule))
 
