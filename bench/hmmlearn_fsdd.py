@@ -1,8 +1,10 @@
 """Trains dtk and hmmlearn on the same folds of spoken digits: `make -C egs/fsdd hmmlearn`.
 
 Both get the same features, left-to-right states, mixture sizes and number of Baum-Welch iterations.
+MMI has the options that the fold chose on its training speakers.
 """
 
+import json
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -13,10 +15,11 @@ from hmmlearn.hmm import GMMHMM
 from threadpoolctl import threadpool_limits
 
 from dtk.core.batch import Batch
+from dtk.core.options import with_options
 from dtk.estimator import HmmClassifier
 from dtk.io.codecs import FEATURES
 from dtk.io.tables import read_table
-from dtk.io.text import read_keyed
+from dtk.io.text import option_lines, read_keyed
 from dtk.models.classifier_training import Discriminative, train_discriminatively
 
 
@@ -47,9 +50,15 @@ def fit_gmmhmm(sequences: list[np.ndarray], states: int, components: int, iters:
 @click.option("--even-start", is_flag=True, help="Start hmmlearn's states as dtk's, and not by its k-means.")
 @click.argument("feats_rspecifier")
 @click.argument("data", type=click.Path(path_type=Path, exists=True, file_okay=False))
+@click.argument("choices", type=click.Path(path_type=Path, exists=True, file_okay=False))
 @click.argument("speakers", nargs=-1, required=True)
 def main(
-    feats_rspecifier: str, data: Path, speakers: tuple[str, ...], even_start: bool, **sizes: int
+    feats_rspecifier: str,
+    data: Path,
+    choices: Path,
+    speakers: tuple[str, ...],
+    even_start: bool,
+    **sizes: int,
 ) -> None:
     feats = dict(read_table(feats_rspecifier, FEATURES))
     text, utt2spk = read_keyed(data / "text"), read_keyed(data / "utt2spk")
@@ -59,7 +68,8 @@ def main(
     for speaker in speakers:
         train, test = ([key for key in feats if (utt2spk[key] == speaker) == side] for side in (False, True))
         digits, truth = (np.array([text[key] for key in keys]) for keys in (train, test))
-        fold = compare([feats[key] for key in train], digits, [feats[key] for key in test], even_start, sizes)
+        sequences = ([feats[key] for key in keys] for keys in (train, test))
+        fold = compare(*sequences, digits, even_start, sizes, chosen(choices / speaker / "diag_mmi.conf"))
         for name, (decided, seconds) in fold.items():
             totals[name] += (row := np.array([np.sum(decided != truth), len(truth), seconds]))
             print("{}\t{}\t{:.0f}\t{:.0f}\t{:.2f}".format(speaker, name, *row), flush=True)
@@ -67,8 +77,21 @@ def main(
         print("all\t{}\t{:.0f}\t{:.0f}\t{:.2f}".format(name, *row))
 
 
+def chosen(conf: Path) -> Discriminative:
+    options = {
+        flag[2:].replace("-", "_"): value if value.isalpha() else json.loads(value)
+        for _, flag, value in option_lines(conf)
+    }
+    return with_options({"settings": Discriminative()}, options)["settings"]
+
+
 def compare(
-    train: list[np.ndarray], digits: np.ndarray, test: list[np.ndarray], even: bool, sizes: dict[str, int]
+    train: list[np.ndarray],
+    test: list[np.ndarray],
+    digits: np.ndarray,
+    even: bool,
+    sizes: dict[str, int],
+    settings: Discriminative,
 ) -> dict[str, tuple[np.ndarray, float]]:
     """Each system's decisions, and the CPU seconds that it took to train."""
     classes, labels = np.unique(digits, return_inverse=True)
@@ -78,7 +101,7 @@ def compare(
     times.append(time.process_time())
     ml = HmmClassifier(criterion="ml", **sizes).fit(train, digits).classifier_
     times.append(time.process_time())
-    mmi = train_discriminatively(ml, Batch.of(train), labels, Discriminative())
+    mmi = train_discriminatively(ml, Batch.of(train), labels, settings)
     times.append(time.process_time())
     peer_scores = np.array([[peer.score(feats.astype(float)) for peer in peers] for feats in test])
     results = {

@@ -3,37 +3,35 @@
 #   make            the table of SYSTEMS, summed over the folds
 #   make hmmlearn   the comparison with hmmlearn's GMMHMM
 #
-# A system is a family, or a family and a criterion. Training is in memory, on one core.
+# A system is a family, or a family and a criterion. Each fold chooses its options on its own training speakers;
+# see choose.py. Training is in memory, on one core.
 
 SYSTEMS ?= $(foreach family,diag full discrete,$(family) $(family)_mmi $(family)_mce)
 SPEAKERS ?= george jackson lucas nicolas theo yweweler
 .DEFAULT_GOAL := all
 include ../common.mk
 
-STATES ?= 5
-OPTIONS.diag ?= --family=diag --num-components=2
-OPTIONS.full ?= --family=full
-OPTIONS.discrete ?= --family=multinomial --num-symbols=256
-
-# A covariance has too many parameters with second derivatives.
-FEATURES.diag := --delta-order=2
-FEATURES.full := --delta-order=1
+CHOICES := $(EXP)/choices
 
 .DELETE_ON_ERROR:
 .PHONY: all hmmlearn
 all: $(SYSTEMS:%=$(EXP)/%/hyp.txt)
 	@$(DTK) tabulate $(EXP)/results.tsv $(foreach name,$(SYSTEMS),$(name)=$(EXP)/$(name))
 
-hmmlearn: $(DATA)/diag.scp
+hmmlearn: $(CHOICES)/diag.done
 	@$(PYTHON) -c 'import hmmlearn' 2>/dev/null || $(PYTHON) -m pip install --quiet hmmlearn
-	$(PYTHON) $(ROOT)/bench/hmmlearn_fsdd.py --num-states=$(STATES) scp:$< $(DATA) $(SPEAKERS)
+	$(PYTHON) $(ROOT)/bench/hmmlearn_fsdd.py scp:$(DATA)/deltas.scp $(DATA) $(CHOICES) $(SPEAKERS)
 
 $(DATA)/feats.scp: $(call setting,corpus,$(CORPUS_ARGUMENT)) | $(INSTALLED)
 	$(PYTHON) prepare.py $(CORPUS_ARGUMENT) $(DATA)
 	$(DTK) make-features $(CLUSTER) --sample-frequency=8000 $(DATA)
 
-$(DATA)/diag.scp $(DATA)/full.scp: $(DATA)/%.scp: $(DATA)/feats.scp
-	$(DTK) prepare-feats --utt2spk=$(DATA)/utt2spk --norm-vars=true $(FEATURES.$*) scp:$< ark,scp:$(@:.scp=.ark),$@
+$(DATA)/deltas.scp: $(DATA)/feats.scp
+	$(DTK) prepare-feats --utt2spk=$(DATA)/utt2spk scp:$< ark,scp:$(@:.scp=.ark),$@
+
+$(CHOICES)/%.done: $(DATA)/deltas.scp choose.py
+	$(PYTHON) choose.py $* scp:$< $(DATA) $(@D)
+	@touch $@
 
 # Keys start with their speaker. This splits the table $(2) into $(3).train and $(3).test, for the speaker $(1).
 split = mkdir -p $(dir $(3)) && grep '^$(1)-' $(2) > $(3).test && grep -v '^$(1)-' $(2) > $(3).train
@@ -42,20 +40,21 @@ define fold
 $(DATA)/$(1)/labels.train: $(DATA)/feats.scp
 	@$$(call split,$(1),$(DATA)/text,$$(basename $$@))
 
-$(DATA)/$(1)/diag.train $(DATA)/$(1)/full.train: $(DATA)/$(1)/%.train: $(DATA)/%.scp
+$(DATA)/$(1)/diag.train $(DATA)/$(1)/full.train: $(DATA)/deltas.scp
 	@$$(call split,$(1),$$<,$$(basename $$@))
 
 $(DATA)/$(1)/discrete.train: $(DATA)/$(1)/diag.train
 	$(DTK) train-codebook scp:$$< $$(@D)/codebook.mat
-	$(DTK) quantise-feats $$(@D)/codebook.mat scp:$(DATA)/diag.scp ark,scp:$$(@D)/discrete.ark,$$(@D)/discrete.scp
+	$(DTK) quantise-feats $$(@D)/codebook.mat scp:$(DATA)/deltas.scp ark,scp:$$(@D)/discrete.ark,$$(@D)/discrete.scp
 	@$$(call split,$(1),$$(@D)/discrete.scp,$$(basename $$@))
 endef
 
-# The speaker, the system, its family, its options and what it starts from.
+# The speaker, the system, its family, and the folder that it starts from.
 define system
-$(EXP)/$(2)/$(1)/classes.json: $(DATA)/$(1)/$(3).train $(DATA)/$(1)/labels.train $(5) \
-		$(call setting,$(2)-$(1),$(4))
-	$(DTK) train-classifier $(4) scp:$$< $(DATA)/$(1)/labels.train $$(@D)
+$(EXP)/$(2)/$(1)/classes.json: $(DATA)/$(1)/$(3).train $(DATA)/$(1)/labels.train $(CHOICES)/$(3).done \
+		$(4:%=%/classes.json)
+	$(DTK) train-classifier --config=$(CHOICES)/$(1)/$(2).conf $(4:%=--init=%) \
+		scp:$$< $(DATA)/$(1)/labels.train $$(@D)
 
 $(EXP)/$(2)/$(1)/hyp.txt: $(EXP)/$(2)/$(1)/classes.json
 	$(DTK) classify --labels=$(DATA)/text $$(@D) scp:$(DATA)/$(1)/$(3).test $$(@D)
@@ -63,11 +62,9 @@ endef
 
 $(foreach speaker,$(SPEAKERS),$(eval $(call fold,$(speaker))) \
 	$(foreach family,diag full discrete, \
-		$(eval $(call system,$(speaker),$(family),$(family), \
-			--criterion=ml --num-states=$(STATES) $(OPTIONS.$(family)))) \
-		$(foreach criterion,mmi mce,$(eval $(call system,$(speaker),$(family)_$(criterion),$(family), \
-			--criterion=$(criterion) --init=$(EXP)/$(family)/$(speaker) $(DISC_OPTIONS), \
-			$(EXP)/$(family)/$(speaker)/classes.json)))))
+		$(eval $(call system,$(speaker),$(family),$(family))) \
+		$(foreach criterion,mmi mce, \
+			$(eval $(call system,$(speaker),$(family)_$(criterion),$(family),$(EXP)/$(family)/$(speaker))))))
 
 $(SYSTEMS:%=$(EXP)/%/hyp.txt): $(EXP)/%/hyp.txt: $(foreach speaker,$(SPEAKERS),$(EXP)/%/$(speaker)/hyp.txt) \
 		$(call setting,speakers,$(SPEAKERS))

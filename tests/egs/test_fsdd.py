@@ -1,8 +1,13 @@
+import runpy
 import subprocess
 import sys
 from pathlib import Path
 
-from dtk.io.text import read_keyed
+import numpy as np
+
+from dtk.io.codecs import FEATURES
+from dtk.io.tables import write_table
+from dtk.io.text import read_keyed, write_keyed
 
 PREPARE = Path(__file__).parents[2] / "egs/fsdd/prepare.py"
 
@@ -20,3 +25,23 @@ def test_file_names_give_speakers_and_digits(tmp_path):
     assert read_keyed(tmp_path / "data/text") == {"lucas-0-1": "0", "theo-7-32": "7"}
     assert read_keyed(tmp_path / "data/utt2spk") == {"lucas-0-1": "lucas", "theo-7-32": "theo"}
     assert "expected a name such as" in prepare("seven.wav")
+
+
+def test_a_folds_choices_do_not_depend_on_its_test_speaker(tmp_path):
+    choose = runpy.run_path(str(PREPARE.with_name("choose.py")))["main"]
+    keys = [f"{speaker}-{digit}-{take}" for speaker in "abcd" for digit in "01" for take in range(10)]
+    write_keyed(tmp_path / "text", {key: key[2] for key in keys})
+    write_keyed(tmp_path / "utt2spk", {key: key[0] for key in keys})
+
+    def choices(seed):
+        """The seed changes only speaker a's features."""
+        own, others = np.random.default_rng(seed), np.random.default_rng(0)
+        feats = (
+            (key, (own if key[0] == "a" else others).normal(0.2 * int(key[2]), 1, (9, 2))) for key in keys
+        )
+        write_table(table := f"ark:{tmp_path}/feats.ark", FEATURES, feats)
+        choose("full", table, tmp_path, tmp_path / "choices")
+        return [[path.read_text() for path in sorted(tmp_path.glob(f"choices/{each}/*"))] for each in "abcd"]
+
+    first, second = choices(1), choices(2)
+    assert len(first[0]) == 3 and first[0] == second[0] and first[1:] != second[1:]
