@@ -2,8 +2,7 @@
 
 include $(dir $(lastword $(MAKEFILE_LIST)))install.mk
 
-# Commands finish their outputs whole, and each uses all the cores.
-.NOTPARALLEL:
+# Commands finish their outputs whole.
 .SECONDARY:
 .SUFFIXES:
 
@@ -18,6 +17,13 @@ CORPUS_ARGUMENT := $(if $(value CORPUS),$(call quoted,$(call from_caller,$(value
 
 NJ ?= 0
 CMD ?= local
+# Each command uses all the cores. On a corpus too SMALL to keep them busy, the table is made two commands at a time.
+SIDE_BY_SIDE := $(and $(SMALL),$(filter 0-local-,$(NJ)-$(CMD)-$(filter-out all,$(MAKECMDGOALS))))
+ifeq ($(SIDE_BY_SIDE),)
+.NOTPARALLEL:
+else
+MAKEFLAGS += -j2
+endif
 conf = $(firstword $(wildcard conf/$(1).conf $(ROOT)/conf/$(1).conf))
 config_flags = $(addprefix --config=,$(filter %.conf,$(1)))
 CLUSTER := --cmd=$(CMD) --nj=$(NJ) $(if $(filter slurm,$(CMD)),--slurm-config=$(call conf,slurm))

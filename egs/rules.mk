@@ -94,6 +94,13 @@ $(foreach name,$(TRAINED), \
 	$(eval $(call train,$(name),$(TUNING),fit,--held-out=$(DATA)/held --held-out-lm=$(HELD_LM),$(HELD_LM))) \
 	$(eval $(call train,$(name),$(EXP),train,--iteration-from=$(TUNING)/$(name),$(TUNING)/$(name)/final.mdl)))
 
+# The rows that are named after a criterion share a cache, so they take turns.
+ifneq ($(SIDE_BY_SIDE),)
+CACHED := $(foreach name,$(TESTED),$(if $(call criterion,$(name)),$(name)))
+$(foreach folder,$(TUNING) $(EXP),$(eval earlier :=)$(foreach name,$(CACHED), \
+	$(eval $(folder)/$(name)/final.mdl: | $(earlier))$(eval earlier := $(folder)/$(name)/final.mdl)))
+endif
+
 $(TUNING)/%/held/score.json: $(TUNING)/%/final.mdl $(HELD_LM) $(call conf,decode)
 	$(DTK) evaluate $(CLUSTER) $(call config_flags,$^) $(<D) $(HELD_LM) $(DATA)/held $(@D)
 
