@@ -77,6 +77,7 @@ acc-tree MODEL FEATS ark:ali OUT
 acc-disc MODEL FEATS ark:ali ark:lat OUT
 acc-lattice-free --min-post=0 MODEL FEATS ark:ali den.fst OUT
 acc-search MODEL FEATS ark:graphs HCLG.fst OUT
+acc-classifier classifier FEATS train/utt2spk OUT
 acc-memm memm FEATS ark:ali OUT
 acc-augmented MODEL FEATS ark:ali ark:lat OUT
 acc-whitening ark:vectors OUT"""
