@@ -104,16 +104,13 @@ def accumulator(
             options["align_model"] = str(system.model)
     elif competitors.denominator == "words":
         graph, scale = word_graph(bench.lasting, system, competitors), criterion.acoustic_scale
-        inputs = system.model, graph, start.feats
-        stage, rivals = (
-            acc_disc,
-            word_lattices(bench.lasting, f"den{number}-lat", *inputs, competitors, scale),
-        )
+        search = system.model, graph, start.feats, competitors, scale
+        stage, rivals = acc_disc, word_lattices(bench.lasting, f"den{number}-lat", *search)
         if moves_transitions or criterion.numerator == "graph":
             options["lattice_model"] = str(system.model)
     else:
         raise DtkError("this needs one objective throughout: --denominator=phones or words")
-    inputs = start.feats, references, rivals  # type: ignore[assignment]
+    inputs = start.feats, references, rivals
     return lambda name, model: bench.run.stats(name, stage, model, *inputs, **options)
 
 
