@@ -5,6 +5,7 @@ import numpy as np
 from dtk.core.arrays import Array, packed
 from dtk.core.graph import Graph
 from dtk.core.jit import kernel
+from dtk.criteria.distinct_paths import distinct_paths
 from dtk.infer.lattice_free import LaneGraph
 
 
@@ -16,15 +17,16 @@ def alignment_graph(alignment: Array) -> Graph:
 
 
 def intersect(transcript: Graph, pdfs: Array, denominator: LaneGraph) -> Graph:
-    """The transcript's paths whose pdfs the denominator accepts, at the denominator's costs alone."""
-    arc_pdfs = packed(np.where(transcript.ilabel > 0, pdfs[transcript.ilabel], -1), np.int32)
+    """The denominator's paths whose pdfs the transcript allows, each once, with the transcript's ids."""
+    transcript = distinct_paths(transcript, pdfs)
+    arc_pdfs = packed(pdfs[transcript.ilabel], np.int32)
     inputs = transcript.start, transcript.offsets, transcript.dest, arc_pdfs, *denominator.leaving[:2]
     room = 2 * transcript.num_arcs + 16
     while not len((found := _pair_up(*inputs, denominator.pdf, room))[0]):
         room *= 4
     states, arcs = found
     ends = denominator.final[states[:, 1]] * np.isfinite(transcript.final[states[:, 0]])
-    weights = np.where(arcs[:, 3] < 0, 1, denominator.leaving[2][arcs[:, 3]])
+    weights = denominator.leaving[2][arcs[:, 3]]
     labels = transcript.ilabel[arcs[:, 2]], transcript.olabel[arcs[:, 2]]
     with np.errstate(divide="ignore"):
         return Graph.from_arcs(arcs[:, 0], arcs[:, 1], *labels, -np.log(weights), -np.log(ends))
@@ -41,7 +43,7 @@ def _pair_up(
     pdf_at: Array,
     room: int,
 ) -> tuple[Array, Array]:
-    """States (left, right, link) and arcs (source, dest, left arc, right arc or -1); none if out of room."""
+    """States (left, right, link) and arcs (source, dest, left arc, right arc); none if out of room."""
     states, arcs = np.empty((room + 1, 3), np.int32), np.empty((room, 4), np.int32)
     latest = np.zeros(len(offsets), np.int32)  # The pairs with one left state are linked, counting from 1.
     states[0, 0], states[0, 1], states[0, 2] = start, len(pdf_at) - 1, 0
@@ -50,10 +52,9 @@ def _pair_up(
     while number < num_states:
         left, right = states[number, 0], states[number, 1]
         for arc in range(offsets[left], offsets[left + 1]):
-            first, end = (-1, 0) if pdf[arc] < 0 else (np.int64(bounds[right]), np.int64(bounds[right + 1]))
-            for partner in range(first, end):
-                reached = right if partner < 0 else np.int32(onward[partner])
-                if partner >= 0 and pdf_at[reached] != pdf[arc]:
+            for partner in range(bounds[right], bounds[right + 1]):
+                reached = np.int32(onward[partner])
+                if pdf_at[reached] != pdf[arc]:
                     continue
                 if num_arcs == room:
                     return states[:0], arcs[:0]

@@ -67,6 +67,26 @@ def test_objective_and_gradient_equal_enumeration(name, numerator):
     assert np.abs(weights.sum(1)).max() < 1e-5
 
 
+def test_transcript_paths_with_the_same_pdfs_count_once():
+    twins = [
+        (0, 6, 2),
+        (6, 6, 1),
+        (6, 1, 2),
+        (6, 2, 4),
+    ]  # A second state with pdf 0, before or beside the first.
+    tied = Graph.from_arcs(*np.transpose(ARCS + twins), np.zeros(13), np.ones(13), [np.inf] * 5 + [1, np.inf])
+    settings = CriterionSettings(numerator="graph")
+    criterion = GraphCriterion(denominator(), LABELS, settings, 0.0)
+    utterance = criterion.supervised(
+        Scores.from_table(TABLE, LABELS.pdfs), Reference(2 * TRUTH + 2, None, tied)
+    )
+    [(sides, totals)] = criterion.weigh([utterance])
+    assert totals["objective"] == pytest.approx(enumerated(settings, TABLE), abs=1e-4)
+    assert net(sides, LABELS.pdfs, FRAMES) == pytest.approx(
+        net(weigh(settings)[0], LABELS.pdfs, FRAMES), abs=1e-5
+    )
+
+
 def test_cancellation_is_by_pdf():
     sides, _ = weigh(CriterionSettings())
     assert not np.any(dense(sides["num"], LABELS.pdfs, FRAMES) * dense(sides["den"], LABELS.pdfs, FRAMES))
