@@ -12,16 +12,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from dtk.core.arrays import Array, packed
-from dtk.core.jit import kernel
+from dtk.families.diagonal import DiagonalGaussian
 from dtk.feat.pipeline import add_deltas
 from dtk.feat.recording import smoothed
+from dtk.infer.banded import banded_posteriors
 
 Words = Sequence[Sequence[str]]  # each word's phones
 _STEP = 3  # frames in a step
 _WINDOW = 200  # steps that are normalised together
 _QUIET = -0.3  # standard deviations of the level
 _BAND = 768  # states, or about 25 seconds to each side
-_FLOOR = 1e-30  # of a step's total, so that the alignment can recover from a wrong transcript
 _PAUSE_ODDS, _PAUSE_STAY = 0.2, 0.9
 _MAX_ITERATIONS, _SETTLED = 30, 0.01
 _TRAINING_STEPS = 120_000
@@ -60,9 +60,9 @@ def _gaussians(sums: Array) -> Array:
     """Rows of natural parameters, from each unit's sums of [x, x^2, 1]."""
     sums = sums + _PRIOR_COUNT * sums.sum(axis=0) / sums[:, -1].sum()
     means, squares = np.hsplit(sums[:, :-1] / sums[:, -1:], 2)
-    variances = np.maximum(squares - means**2, 1e-3)
-    constants = -0.5 * (means**2 / variances + np.log(variances)).sum(axis=1, keepdims=True)
-    return np.hstack((means / variances, -0.5 / variances, constants))
+    family = DiagonalGaussian(means.shape[1])
+    parameters = np.hstack((means, np.maximum(squares - means**2, 1e-3)))
+    return np.column_stack((family.natural(parameters), -family.log_normaliser(parameters)))
 
 
 def _locally_normalised(frames: Array) -> Array:
@@ -108,51 +108,3 @@ class _Chain:
     def word_frames(self) -> Array:
         pauses = np.flatnonzero(self._units == 0)
         return _STEP * np.searchsorted(self.path, np.column_stack((pauses[:-1] + 1, pauses[1:])))
-
-
-@kernel
-def banded_posteriors(
-    likelihoods: Array, units: Array, moves: Array, lows: Array, width: int
-) -> tuple[Array, Array]:
-    """The units' posteriors and the likeliest state at each frame, which has the states from `lows[t]`.
-
-    `moves[k, s]` is the probability of going from state s to s + k.
-    """
-    frames, states = len(lows), len(units)
-    alphas, mass = np.empty((frames, width), np.float32), np.zeros(states + 2)
-    stay, step, skip = moves[0], moves[1], moves[2]
-    mass[0] = mass[1] = 0.5
-    here = np.zeros(width + 2)  # with two zeros before the band
-    for t in range(frames):
-        low, total = lows[t], 1e-300
-        for k in range(width):
-            here[k + 2] = mass[low + k] * likelihoods[t, units[low + k]]
-            total += here[k + 2]
-        for k in range(width):
-            alphas[t, k] = here[k + 2] = here[k + 2] / total + _FLOOR
-        one, two = 0.0, 0.0  # on its way to the next state, and to the one after
-        for k in range(width):
-            s, value = low + k, here[k + 2]
-            mass[s], one, two = value * stay[s] + one, value * step[s] + two, value * skip[s]
-        mass[low + width], mass[low + width + 1] = one, two
-    posteriors, path = np.zeros(likelihoods.shape), np.zeros(frames, np.int64)
-    mass[:] = 0.0
-    mass[states - 1] = 1.0
-    for t in range(frames - 1, -1, -1):
-        low, total, shares, best = lows[t], 1e-300, 1e-300, 0.0
-        for k in range(width):
-            s = low + k
-            here[k] = mass[s] * stay[s] + mass[s + 1] * step[s] + mass[s + 2] * skip[s]
-            total += here[k]
-        mass[low + width] = mass[low + width + 1] = 0.0
-        for k in range(width):
-            beta, unit = here[k] / total + _FLOOR, units[low + k]
-            share = beta * alphas[t, k]
-            posteriors[t, unit] += share
-            shares += share
-            if share > best:
-                best, path[t] = share, low + k
-            mass[low + k] = beta * likelihoods[t, unit]
-        for unit in range(likelihoods.shape[1]):
-            posteriors[t, unit] /= shares
-    return posteriors, path

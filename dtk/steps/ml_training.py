@@ -1,6 +1,7 @@
 """The maximum-likelihood loop that every system is grown by."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
@@ -14,8 +15,10 @@ from dtk.stages.ml.acc_ali import acc_ali
 from dtk.stages.ml.acc_ml import acc_ml
 from dtk.stages.ml.convert_ali import convert_ali
 from dtk.stages.ml.update_ml import update_ml
+from dtk.steps.cluster import Cluster
+from dtk.steps.experiment import Experiment
 from dtk.steps.system import System
-from dtk.steps.workbench import Workbench
+from dtk.steps.workbench import Aligned, Workbench, aligned
 from dtk.update.ml import Ml
 
 _GROWING_SHARE = 0.7  # of the iterations; the rest let the last Gaussians settle
@@ -44,6 +47,17 @@ class Size:
 
 def count_frames(feats: str) -> int:
     return sum(len(matrix) for _, matrix in read_table(feats, FEATURES))
+
+
+@contextmanager
+def from_parent(
+    data: Path, system: System, folder: Path, size: Size, cluster: Cluster
+) -> Iterator[tuple[Workbench, Aligned, Size]]:
+    """Open the new system's folder, align the data with its parent, and choose its size."""
+    with Experiment(folder, cluster) as run:
+        bench = Workbench(run, data)
+        start = aligned(bench, system)
+        yield bench, start, size.chosen(start.plain)
 
 
 class Trainer:

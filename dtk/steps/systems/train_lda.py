@@ -7,10 +7,8 @@ from dtk.stages.adaptation.acc_mllt import acc_mllt
 from dtk.stages.adaptation.est_lda import est_lda
 from dtk.stages.adaptation.est_mllt import est_mllt
 from dtk.steps.cluster import Cluster
-from dtk.steps.experiment import Experiment
-from dtk.steps.ml_training import Size, Trainer
+from dtk.steps.ml_training import Size, Trainer, from_parent
 from dtk.steps.system import OtherLang, System
-from dtk.steps.workbench import Workbench, aligned
 
 _MLLT_ITERS = (2, 4, 6, 10)
 
@@ -31,15 +29,12 @@ def train_lda(
     dtk train-lda data/train exp/tri exp/lda
     """
     system = System.read(parent, lang)
-    with Experiment(folder, cluster) as run:
-        bench = Workbench(run, data)
-        start = aligned(bench, system)
-        size = size.chosen(start.plain)
+    with from_parent(data, system, folder, size, cluster) as (bench, start, size):
         splicing = replace(system.pipeline, delta_order=0, left_context=context, right_context=context)
         system = replace(system, pipeline=splicing, transform=None)
         inputs = system.model, bench.features("spliced", system), start.ali
-        stats = run.stats(bench.name("lda.stats"), acc_lda, *inputs, lang=system.lang)
-        system = replace(system, transform=run.file(bench.name("lda.mat"), est_lda, stats, dim=dim))
+        stats = bench.run.stats(bench.name("lda.stats"), acc_lda, *inputs, lang=system.lang)
+        system = replace(system, transform=bench.run.file(bench.name("lda.mat"), est_lda, stats, dim=dim))
         trainer = Trainer.with_new_tree(
             bench, system, bench.features("lda", system), start.ali, size.num_leaves
         )

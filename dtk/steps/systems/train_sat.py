@@ -4,10 +4,8 @@ from pathlib import Path
 from dtk.stages.adaptation.acc_alignment_model import acc_alignment_model
 from dtk.stages.ml.update_ml import update_ml
 from dtk.steps.cluster import Cluster
-from dtk.steps.experiment import Experiment
-from dtk.steps.ml_training import Size, Trainer
+from dtk.steps.ml_training import Size, Trainer, from_parent
 from dtk.steps.system import OtherLang, System
-from dtk.steps.workbench import Workbench, aligned
 from dtk.update.ml import Ml
 
 _FMLLR_ITERS = (2, 4, 6, 10)
@@ -27,10 +25,7 @@ def train_sat(
     dtk train-sat data/train exp/lda exp/sat
     """
     system = System.read(parent, lang)
-    with Experiment(folder, cluster) as run:
-        bench = Workbench(run, data)
-        start = aligned(bench, system)
-        size = size.chosen(start.plain)
+    with from_parent(data, system, folder, size, cluster) as (bench, start, size):
         feats = (
             start.feats if system.alignment_model else bench.adapted("fmllr0", system, start.plain, start.ali)
         )
@@ -41,8 +36,8 @@ def train_sat(
                     f"fmllr{number}", trainer.system, start.plain, trainer.ali, posterior_feats=trainer.feats
                 )
         inputs = trainer.model, trainer.feats, start.plain, trainer.ali
-        stats = run.stats(bench.name("plain.stats"), acc_alignment_model, *inputs)
-        plain = run.file(
+        stats = bench.run.stats(bench.name("plain.stats"), acc_alignment_model, *inputs)
+        plain = bench.run.file(
             bench.name("plain.mdl"), update_ml, trainer.model, stats, settings=Ml(update_flags="mv")
         )
         trainer.system = replace(trainer.system, alignment_model=plain)
