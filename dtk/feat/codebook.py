@@ -12,39 +12,65 @@ _BLOCK_DISTANCES = 2**18
 
 @dataclass(frozen=True)
 class Codebook:
-    """`centres` is (symbols, dim). Distances are Euclidean, once each dimension is divided by its `scale`."""
+    """`centres` is (symbols, dim). Distances are Euclidean, once each dimension is divided by its `scale`.
+
+    The dimensions are cut into streams, as evenly as can be, and each stream has its own nearest centre.
+    """
 
     centres: Array
     scale: Array
+    num_streams: int = 1
 
     def quantise(self, feats: Array) -> Array:
-        """The index of the nearest centre to each frame."""
+        """The index of the nearest centre, as (frames, streams)."""
         if feats.shape[1] != len(self.scale):
             raise DtkError(
                 f"features of dimension {feats.shape[1]} do not fit a codebook of {len(self.scale)}"
             )
         origin = self.centres.mean(axis=0)
-        return _nearest((feats - origin) / self.scale, (self.centres - origin) / self.scale)
+        points, centres = (
+            np.array_split((each - origin) / self.scale, self.num_streams, axis=1)
+            for each in (feats, self.centres)
+        )
+        return np.column_stack(list(map(_nearest, points, centres)))
 
     def to_matrix(self) -> Array:
-        return np.vstack((self.scale, self.centres))
+        """Several streams are marked by a first row of minus their number, which no scale can be."""
+        marks = [np.full(len(self.scale), -self.num_streams)] if self.num_streams > 1 else []
+        return np.vstack((*marks, self.scale, self.centres))
 
     @classmethod
     def from_matrix(cls, matrix: Array, name: str) -> "Codebook":
+        num_streams = 1
+        if matrix.size and -matrix[0, 0] in range(2, matrix.shape[1] + 1):
+            num_streams, matrix = int(-matrix[0, 0]), matrix[1:]
         if len(matrix) < 2 or not np.isfinite(matrix).all() or not (matrix[0] > 0).all():
             raise DtkError(f"{name}: not a codebook, which is a row of positive scales and then the centres")
-        return cls(matrix[1:], matrix[0])
+        return cls(matrix[1:], matrix[0], num_streams)
 
 
 def k_means(
-    frames: Array, size: int, iterations: int = 20, seed: int = 0, standardise: bool = True
+    frames: Array,
+    size: int,
+    iterations: int = 20,
+    seed: int = 0,
+    standardise: bool = True,
+    num_streams: int = 1,
 ) -> Codebook:
-    """Lloyd's algorithm from a k-means++ start."""
+    """Lloyd's algorithm from a k-means++ start, in each stream."""
+    if not 1 <= num_streams <= frames.shape[1]:
+        raise DtkError(f"--num-streams must be from 1 to the features' dimension, {frames.shape[1]}")
     mean, deviation = frames.mean(axis=0, dtype=np.float64), frames.std(axis=0, dtype=np.float64)
     scale = np.where(standardise & (deviation > 0), deviation, 1)
     points = ((frames - mean) / scale).astype(np.float32)
+    random = np.random.default_rng(seed)
+    centres = [_lloyd(each, size, iterations, random) for each in np.array_split(points, num_streams, axis=1)]
+    return Codebook(np.hstack(centres) * scale + mean, scale, num_streams)
+
+
+def _lloyd(points: Array, size: int, iterations: int, random: np.random.Generator) -> Array:
     columns = np.ascontiguousarray(points.T)
-    centres = _spread_centres(columns, size, np.random.default_rng(seed))
+    centres = _spread_centres(columns, size, random)
     for _ in range(iterations):
         symbols = _nearest(points, centres)
         counts = np.bincount(symbols, minlength=size)[:, None]
@@ -52,7 +78,7 @@ def k_means(
         centres, previous = np.where(counts > 0, sums / counts.clip(1), centres), centres
         if np.array_equal(centres, previous):
             break
-    return Codebook(centres * scale + mean, scale)
+    return centres
 
 
 def _spread_centres(columns: Array, size: int, random: np.random.Generator) -> Array:

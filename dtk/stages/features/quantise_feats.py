@@ -9,7 +9,7 @@ from dtk.stages.utterances import Job, each_utterance
 
 
 def quantise_feats(codebook: str, feats_rspec: str, feats_wspec: str, *, job: Job = Job()) -> None:
-    """Replace each frame by one column: the index, from 0, of its nearest centre.
+    """Replace each frame by the index, from 0, of its nearest centre: one column for each stream.
 
     The codebook comes from train-codebook.
 
@@ -19,7 +19,7 @@ def quantise_feats(codebook: str, feats_rspec: str, feats_wspec: str, *, job: Jo
 
     def work(key: str, feats: Array) -> Array:
         check_usable(feats)
-        return quantiser.quantise(feats)[:, None]
+        return quantiser.quantise(feats)
 
     entries = each_utterance(work, read_table(feats_rspec, FEATURES, job.shard), job)
     write_features(feats_wspec, entries, table_settings(feats_rspec))

@@ -17,7 +17,8 @@ def train_codebook(
     feats_rspec: str,
     codebook_out: str,
     *,
-    num_symbols: Annotated[int, "The codebook's size."] = 256,
+    num_symbols: Annotated[int, "Centres for each stream."] = 256,
+    num_streams: Annotated[int, "Cut the dimensions into this many runs, and quantise each alone."] = 1,
     num_iters: Annotated[int, "Most iterations of k-means."] = 20,
     max_frames: Annotated[int, "Train on a random sample of at most this many frames."] = 100_000,
     standardise: Annotated[bool, "Measure distance in each dimension's standard deviations."] = True,
@@ -26,6 +27,7 @@ def train_codebook(
     """Train a vector quantiser by k-means, for discrete HMMs.
 
     The codebook is a Kaldi matrix: a row of the dimensions' scales, then a row for each centre.
+    With several streams, a row of minus their number comes first.
 
         dtk train-codebook --num-symbols=128 scp:feats.scp codebook.mat
     """
@@ -38,7 +40,8 @@ def train_codebook(
 
     table = each_utterance(ranked, checked_features(feats_rspec, Job()), Job())
     frames = _lowest_ranked(table, max_frames, feats_rspec)
-    write_matrix(codebook_out, k_means(frames, num_symbols, num_iters, seed, standardise).to_matrix())
+    codebook = k_means(frames, num_symbols, num_iters, seed, standardise, num_streams)
+    write_matrix(codebook_out, codebook.to_matrix())
 
 
 def _lowest_ranked(table: Iterable[tuple[str, tuple[Array, Array]]], count: int, name: str) -> Array:

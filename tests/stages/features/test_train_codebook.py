@@ -49,3 +49,14 @@ def test_misfits_are_refused():
         trained()
     with pytest.raises(DtkError, match="dimension 1"):
         quantise_feats("codebook", "ark:feats.ark", "ark:symbols.ark")
+
+
+def test_each_stream_is_quantised_alone():
+    np.save("bits.npy", bits := np.random.default_rng(0).integers(2, size=(1, 50, 3))[..., [0, 0, 1]])
+    import_feats("bits.npy", "ark:feats.ark")
+    assert trained(num_symbols=2, num_streams=2)[0].tolist() == [-2, -2, -2]
+    quantise_feats("codebook", "ark:feats.ark", "ark:symbols.ark")
+    [symbols] = load("ark:symbols.ark").values()
+    assert np.array_equal(symbols == symbols[0], bits[0, :, 1:] == bits[0, 0, 1:])
+    with pytest.raises(DtkError, match="from 1 to the features' dimension, 3"):
+        trained(num_streams=4)
