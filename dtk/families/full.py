@@ -51,8 +51,7 @@ class FullGaussian(Gaussian):
         return parameters[:, self.spread][:, self._on_diagonal]
 
     def products(self, left: Array, right: Array) -> Array:
-        rows, columns = self._triangle
-        return left.take(rows, axis=1) * right.take(columns, axis=1)
+        return np.hstack([left[:, row, None] * right[:, : row + 1] for row in range(self.dim)])
 
     def sample(self, parameters: Array, rng: np.random.Generator) -> Array:
         noise = rng.standard_normal((len(parameters), self.dim))

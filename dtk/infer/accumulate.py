@@ -95,6 +95,11 @@ def _share(
     factors = np.empty(LANES)
     for pdf in range(len(offsets) - 1):
         base, size = offsets[pdf], offsets[pdf + 1] - offsets[pdf]
+        if size == 1:  # Nothing needs scoring.
+            for entry in range(starts[pdf], starts[pdf + 1]):
+                out_frames[used], out_components[used], out_values[used] = frames[entry], base, values[entry]
+                used += 1
+            continue
         for first in range(starts[pdf], starts[pdf + 1], LANES):
             count = min(LANES, starts[pdf + 1] - first)
             for lane in range(count):

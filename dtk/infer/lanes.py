@@ -162,7 +162,8 @@ def four_products(typing: Any, blocks: Any, block: Any, rows: Any, first: Any, e
                 running.append(
                     (builder.gep(matrix.data, [start]), cgutils.alloca_once_value(builder, initial))
                 )
-            with cgutils.for_range(builder, width) as loop:
+            is_needed = builder.icmp_signed("<", builder.add(first, first.type(group)), end)
+            with cgutils.for_range(builder, builder.select(is_needed, width, width.type(0))) as loop:
                 index = builder.add(builder.mul(block, width), loop.index)
                 x = builder.load(_row(context, builder, blocks, all_blocks, index), align=4)
                 for parameters, total in running:

@@ -12,6 +12,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -24,11 +25,12 @@ _OFFSET = re.compile(r"(.+):([0-9]{1,18})")
 _DESCRIPTOR = re.compile(r"/dev/(stdin|stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
 _GZIP_MAGIC = b"\x1f\x8b"
 _GZIP_LEVEL = 3  # A third of the default level's time, for files about a fifth larger.
+_path = lru_cache(64)(Path)  # A script names the same few archives many times.
 
 
 def split_offset(name: Name) -> tuple[Name, int | None]:
     match = _OFFSET.fullmatch(name) if isinstance(name, str) else None
-    return (Path(match[1]), int(match[2])) if match else (name, None)
+    return (_path(match[1]), int(match[2])) if match else (name, None)
 
 
 def file_behind(name: Name) -> Path | None:

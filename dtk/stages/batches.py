@@ -1,14 +1,12 @@
 """The loop for work that is too quick to be done an utterance at a time.
 
-Threads that each make many short calls spend their time handing over the interpreter's lock. So the calling
-thread alone reads and checks each utterance, and the workers get batches, for which they make few long calls.
+Threads that each make many short calls spend their time handing over the interpreter's lock. So one thread
+at a time reads and checks a batch of utterances, while the others make a few long calls for theirs.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, count, pairwise
-from threading import Event
 from typing import Any, Generic
 
 import numpy as np
@@ -18,7 +16,8 @@ from dtk.core.batch import batched
 from dtk.core.errors import UnusableUtterance
 from dtk.core.scores import Scores
 from dtk.models.model import Model
-from dtk.stages.utterances import Item, Job, Result, Tally, in_order
+from dtk.stages.turns import in_turns
+from dtk.stages.utterances import Item, Job, Result, Tally
 
 BATCH_FRAMES = 16_000  # Gathering a pdf's frames is quick only while they all fit in the cache.
 Skip = Callable[[str, object], None]
@@ -70,7 +69,7 @@ def work_in_batches(
 ) -> None:
     """`fetch(key, feats)` gives an utterance's item, or raises UnusableUtterance.
 
-    The workers `consume` all that `work` yields, one at a time and in order.
+    The threads `consume` all that `work` yields, one at a time and in order.
     """
     tally = Tally(job)
 
@@ -81,21 +80,15 @@ def work_in_batches(
             except UnusableUtterance as cause:
                 tally.skip(key, cause)
 
-    def attempt(task: tuple[list[_Entry[Item]], tuple[Event, Event]]) -> None:
-        entries, (turn, next_turn) = task
-        try:
-            batch = _scored(model, entries, tally.skip)
-            results = list(work(batch)) if batch else []
-            turn.wait()
-            for result in results:
-                consume(result)
-        finally:
-            next_turn.set()
+    def attempt(entries: list[_Entry[Item]]) -> list[Result]:
+        batch = _scored(model, entries, tally.skip)
+        return list(work(batch)) if batch else []
 
-    (first := Event()).set()
-    turns = pairwise(chain([first], (Event() for _ in count())))
-    batches = batched(fetched(), frames, lambda entry: len(entry[1]))
-    list(in_order(attempt, zip(batches, turns), job.num_threads))
+    def consume_all(results: list[Result]) -> None:
+        for result in results:
+            consume(result)
+
+    in_turns(attempt, consume_all, batched(fetched(), frames, lambda entry: len(entry[1])), job.num_threads)
     tally.close()
 
 

@@ -40,12 +40,13 @@ class Tally:
     def __init__(self, job: Job) -> None:
         self._max_skipped = job.max_skipped
         self._lock = threading.Lock()
+        self._shows_progress = sys.stderr.isatty() and threading.current_thread() is threading.main_thread()
         self.seen = 0
         self.skipped: dict[str, str] = {}
 
     def counted(self, items: Iterable[Item]) -> Iterator[Item]:
         """Pass the utterances through, showing progress on a terminal."""
-        if sys.stderr.isatty() and threading.current_thread() is threading.main_thread():
+        if self._shows_progress:
             from tqdm import tqdm
 
             items = tqdm(items, unit=" utterances", delay=1, leave=False)
