@@ -91,6 +91,8 @@ def _check_separators(name: Name, lines: list[tuple[int, str]]) -> None:
 
 def _entry(place: str, fields: list[str], weighted: bool) -> Entry:
     word, phones = _VARIANT.sub("", fields[0]), fields[1:]
+    if weighted and phones and phones[0].lower() in ("nan", "inf"):
+        raise DtkError(f"{place}: the probability of {word} is {phones[0]}, which is not a number")
     count = 0
     if weighted and phones and _NUMBER.fullmatch(phones[0]):
         count = 4 if len(phones) > 3 and all(map(_NUMBER.fullmatch, phones[:4])) else 1

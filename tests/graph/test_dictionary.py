@@ -49,6 +49,7 @@ def test_stress_marks_go_but_digit_phones_stay():
         ("", "no words"),
         ("a A\nb\n", ":2: b has 0 phones"),
         ("a 1.5 A\n", ":1: the probabilities"),
+        ("a 0.5 A\nb NaN B\n", ":2: the probability of b is NaN"),
         ("a 0.5 0.5 A\n", ":1: 0.5 cannot be a phone"),
         ("a A #1\n", "#1 cannot be a phone"),
         ("<eps> A\n", "reserved"),
