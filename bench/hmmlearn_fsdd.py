@@ -1,7 +1,7 @@
 """Trains dtk and hmmlearn on the same folds of spoken digits: `make -C egs/fsdd hmmlearn`.
 
 Both get the same features, left-to-right states, mixture sizes and number of Baum-Welch iterations.
-MMI has the options that the fold chose on its training speakers.
+MMI and MCE have the options that the fold chose on its training speakers.
 """
 
 import json
@@ -48,28 +48,27 @@ def fit_gmmhmm(sequences: list[np.ndarray], states: int, components: int, iters:
 @click.option("--num-components", default=2, show_default=True)
 @click.option("--ml-iters", default=10, show_default=True)
 @click.option("--even-start", is_flag=True, help="Start hmmlearn's states as dtk's, and not by its k-means.")
-@click.argument("feats_rspecifier")
 @click.argument("data", type=click.Path(path_type=Path, exists=True, file_okay=False))
 @click.argument("choices", type=click.Path(path_type=Path, exists=True, file_okay=False))
 @click.argument("speakers", nargs=-1, required=True)
 def main(
-    feats_rspecifier: str,
     data: Path,
     choices: Path,
     speakers: tuple[str, ...],
     even_start: bool,
     **sizes: int,
 ) -> None:
-    feats = dict(read_table(feats_rspecifier, FEATURES))
-    text, utt2spk = read_keyed(data / "text"), read_keyed(data / "utt2spk")
-    HmmClassifier().fit(list(feats.values())[:4], [0, 1, 0, 1])  # Loads the compiled kernels.
+    text = read_keyed(data / "text")
+    HmmClassifier().fit(np.random.default_rng(0).random((4, 9, 2)), [0, 1, 0, 1])  # Loads the kernels.
     totals: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(3))
     print("fold\tsystem\terrors\ttotal\ttraining CPU seconds")
     for speaker in speakers:
-        train, test = ([key for key in feats if (utt2spk[key] == speaker) == side] for side in (False, True))
+        train, test = (
+            dict(read_table(f"scp:{data / speaker}/diag.{part}", FEATURES)) for part in ("train", "test")
+        )
         digits, truth = (np.array([text[key] for key in keys]) for keys in (train, test))
-        sequences = ([feats[key] for key in keys] for keys in (train, test))
-        fold = compare(*sequences, digits, even_start, sizes, chosen(choices / speaker / "diag_mmi.conf"))
+        criteria = {name: chosen(choices / speaker / f"diag_{name}.conf") for name in ("mmi", "mce")}
+        fold = compare(list(train.values()), list(test.values()), digits, even_start, sizes, criteria)
         for name, (decided, seconds) in fold.items():
             totals[name] += (row := np.array([np.sum(decided != truth), len(truth), seconds]))
             print("{}\t{}\t{:.0f}\t{:.0f}\t{:.2f}".format(speaker, name, *row), flush=True)
@@ -91,7 +90,7 @@ def compare(
     digits: np.ndarray,
     even: bool,
     sizes: dict[str, int],
-    settings: Discriminative,
+    criteria: dict[str, Discriminative],
 ) -> dict[str, tuple[np.ndarray, float]]:
     """Each system's decisions, and the CPU seconds that it took to train."""
     classes, labels = np.unique(digits, return_inverse=True)
@@ -101,14 +100,16 @@ def compare(
     times.append(time.process_time())
     ml = HmmClassifier(criterion="ml", **sizes).fit(train, digits).classifier_
     times.append(time.process_time())
-    mmi = train_discriminatively(ml, Batch.of(train), labels, settings)
-    times.append(time.process_time())
     peer_scores = np.array([[peer.score(feats.astype(float)) for peer in peers] for feats in test])
     results = {
         "hmmlearn": (peer_scores, times[1] - times[0]),
         "dtk_ml": (ml.posteriors(Batch.of(test)), times[2] - times[1]),
-        "dtk_mmi": (mmi.posteriors(Batch.of(test)), times[3] - times[1]),
     }
+    for name, settings in criteria.items():
+        started = time.process_time() - results["dtk_ml"][1]
+        model = train_discriminatively(ml, Batch.of(train), labels, settings)
+        seconds = time.process_time() - started
+        results[f"dtk_{name}"] = model.posteriors(Batch.of(test)), seconds
     return {name: (classes[scores.argmax(axis=1)], seconds) for name, (scores, seconds) in results.items()}
 
 

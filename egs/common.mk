@@ -17,8 +17,8 @@ CORPUS_ARGUMENT := $(if $(value CORPUS),$(call quoted,$(call from_caller,$(value
 
 NJ ?= 0
 CMD ?= local
-# Each command uses all the cores. On a corpus too SMALL to keep them busy, the table is made two commands at a time.
-SIDE_BY_SIDE := $(and $(SMALL),$(filter 0-local-,$(NJ)-$(CMD)-$(filter-out all,$(MAKECMDGOALS))))
+# Each command uses all the cores. A recipe whose commands cannot keep them busy sets TWO_AT_ONCE.
+SIDE_BY_SIDE := $(and $(TWO_AT_ONCE),$(filter 0-local-,$(NJ)-$(CMD)-$(filter-out all,$(MAKECMDGOALS))))
 ifeq ($(SIDE_BY_SIDE),)
 .NOTPARALLEL:
 else

@@ -30,9 +30,9 @@ def class_mmi(scores: Array, labels: Array, margin: float = 0.0) -> tuple[Array,
     return scores[right] - log_totals, right - posteriors
 
 
-def class_mce(scores: Array, labels: Array, slope: float = 1.0) -> tuple[Array, Array]:
-    """A sigmoid of the label's lead over all the other classes together."""
+def class_mce(scores: Array, labels: Array, slope: float = 1.0, margin: float = 0.0) -> tuple[Array, Array]:
+    """A sigmoid of the label's lead over all the other classes together, less the margin."""
     right = labels[:, None] == np.arange(scores.shape[1])
     log_totals, competitors = normalise(np.where(right, -np.inf, scores))
-    gain, derivative = sigmoid_gain(scores[right] - log_totals, slope)
+    gain, derivative = sigmoid_gain(scores[right] - margin - log_totals, slope)
     return gain, derivative[:, None] * (right - competitors)

@@ -14,7 +14,7 @@ from dtk.core.checks import check_not_negative, check_positive, check_range
 from dtk.core.errors import DtkError
 from dtk.core.stats import Counts, Stats
 from dtk.core.weights import Weights
-from dtk.criteria.on_classes import class_mce, class_mmi
+from dtk.criteria.on_classes import Margin, class_mce, class_mmi
 from dtk.families.family import Family
 from dtk.families.mixtures import Mixtures
 from dtk.families.multinomial import Multinomial
@@ -90,12 +90,14 @@ class Discriminative:
         None
     )
     num_batches: Annotated[int, "For gpd: split each iteration into this many steps, and average them."] = 1
+    margin: Margin = 0.0
 
     def __post_init__(self) -> None:
         check_positive(acoustic_scale=self.acoustic_scale, slope=self.slope, lead=self.lead)
         check_positive(num_batches=self.num_batches)
         if self.num_batches > 1 and self.ascent.optimiser != "gpd":
             raise DtkError("--num-batches needs --optimiser=gpd")
+        check_not_negative(margin=self.margin)
         check_range(0, 30, prior_power=self.prior_power)
 
 
@@ -168,7 +170,8 @@ def discriminative_steps(
     lead = settings.lead or (_SYMBOL_LEAD if isinstance(start.model.mixtures.family, Multinomial) else _LEAD)
     start = replace(start, scale=settings.acoustic_scale or natural_scale(start, batch, lead))
     log.info("acoustic scale %.4g", start.scale)
-    criterion = class_mmi if settings.criterion == "mmi" else partial(class_mce, slope=settings.slope)
+    objective_of = class_mmi if settings.criterion == "mmi" else partial(class_mce, slope=settings.slope)
+    criterion = partial(objective_of, margin=settings.margin)
     ascent, priors = settings.ascent, settings.ascent.ebw.smooth_to.replace("model", "none")
 
     def evaluate(model: Hmm) -> Stats:

@@ -4,10 +4,11 @@
 #   make hmmlearn   the comparison with hmmlearn's GMMHMM
 #
 # A system is a family, or a family and a criterion. Each fold chooses its options on its own training speakers;
-# see choose.py. Training is in memory, on one core.
+# see choose.py.
 
 SYSTEMS ?= $(foreach family,diag full discrete,$(family) $(family)_mmi $(family)_mce)
 SPEAKERS ?= george jackson lucas nicolas theo yweweler
+TWO_AT_ONCE := yes
 .DEFAULT_GOAL := all
 include ../common.mk
 
@@ -18,35 +19,41 @@ CHOICES := $(EXP)/choices
 all: $(SYSTEMS:%=$(EXP)/%/hyp.txt)
 	@$(DTK) tabulate $(EXP)/results.tsv $(foreach name,$(SYSTEMS),$(name)=$(EXP)/$(name))
 
-hmmlearn: $(CHOICES)/diag.done
+hmmlearn: $(SPEAKERS:%=$(DATA)/%/diag.train)
 	@$(PYTHON) -c 'import hmmlearn' 2>/dev/null || $(PYTHON) -m pip install --quiet hmmlearn
-	$(PYTHON) $(ROOT)/bench/hmmlearn_fsdd.py scp:$(DATA)/deltas.scp $(DATA) $(CHOICES) $(SPEAKERS)
+	$(PYTHON) $(ROOT)/bench/hmmlearn_fsdd.py $(DATA) $(CHOICES) $(SPEAKERS)
 
 $(DATA)/feats.scp: $(call setting,corpus,$(CORPUS_ARGUMENT)) | $(INSTALLED)
 	$(PYTHON) prepare.py $(CORPUS_ARGUMENT) $(DATA)
 	$(DTK) make-features $(CLUSTER) --sample-frequency=8000 $(DATA)
 
-$(DATA)/deltas.scp: $(DATA)/feats.scp
-	$(DTK) prepare-feats --utt2spk=$(DATA)/utt2spk scp:$< ark,scp:$(@:.scp=.ark),$@
-
-$(CHOICES)/%.done: $(DATA)/deltas.scp choose.py
-	$(PYTHON) choose.py $* scp:$< $(DATA) $(@D)
+$(CHOICES)/%.done: $(DATA)/feats.scp choose.py
+	$(PYTHON) choose.py $* $(DATA) $(@D)
 	@touch $@
 
 # Keys start with their speaker. This splits the table $(2) into $(3).train and $(3).test, for the speaker $(1).
-split = mkdir -p $(dir $(3)) && grep '^$(1)-' $(2) > $(3).test && grep -v '^$(1)-' $(2) > $(3).train
+split = grep '^$(1)-' $(2) > $(3).test && grep -v '^$(1)-' $(2) > $(3).train
+
+# The speaker, the family, and the name of its real-valued features.
+define features
+$(DATA)/$(1)/$(3).train: $(CHOICES)/$(2).done $(DATA)/$(1)/labels.train
+	$(DTK) prepare-feats --config=$(CHOICES)/$(1)/$(2).feats.conf --utt2spk=$(DATA)/utt2spk \
+		scp:$(DATA)/feats.scp ark,scp:$$(@:.train=.ark),$$(@:.train=.scp)
+	@$$(call split,$(1),$$(@:.train=.scp),$$(basename $$@))
+endef
 
 define fold
 $(DATA)/$(1)/labels.train: $(DATA)/feats.scp
-	@$$(call split,$(1),$(DATA)/text,$$(basename $$@))
+	@mkdir -p $$(@D) && $$(call split,$(1),$(DATA)/text,$$(basename $$@))
 
-$(DATA)/$(1)/diag.train $(DATA)/$(1)/full.train: $(DATA)/deltas.scp
-	@$$(call split,$(1),$$<,$$(basename $$@))
+$(call features,$(1),diag,diag)
+$(call features,$(1),full,full)
+$(call features,$(1),discrete,unquantised)
 
-$(DATA)/$(1)/discrete.train: $(DATA)/$(1)/diag.train
-	$(DTK) train-codebook scp:$$< $$(@D)/codebook.mat
-	$(DTK) quantise-feats $$(@D)/codebook.mat scp:$(DATA)/deltas.scp ark,scp:$$(@D)/discrete.ark,$$(@D)/discrete.scp
-	@$$(call split,$(1),$$(@D)/discrete.scp,$$(basename $$@))
+$(DATA)/$(1)/discrete.train: $(DATA)/$(1)/unquantised.train
+	$(DTK) train-codebook --config=$(CHOICES)/$(1)/codebook.conf scp:$$< $$(@D)/codebook.mat
+	$(DTK) quantise-feats $$(@D)/codebook.mat scp:$$(<:.train=.scp) ark,scp:$$(@:.train=.ark),$$(@:.train=.scp)
+	@$$(call split,$(1),$$(@:.train=.scp),$$(basename $$@))
 endef
 
 # The speaker, the system, its family, and the folder that it starts from.

@@ -12,6 +12,7 @@ UNCOPIED := svm10 memm
 override SYSTEMS :=
 UNTESTED := tri
 EXTRAS := learn
+TWO_AT_ONCE := yes
 HELD_SHARE = 0.2
 PREPARE = $(PYTHON) $(if $(TIMIT),timit.py,../speechocean762/prepare.py) $(CORPUS_ARGUMENT) $(DATA)
 TIMIT = $(if $(value CORPUS),$(shell find -L $(CORPUS_ARGUMENT) -maxdepth 3 -ipath '*/train/dr[1-8]' 2>/dev/null))

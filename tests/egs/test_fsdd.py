@@ -39,9 +39,9 @@ def test_a_folds_choices_do_not_depend_on_its_test_speaker(tmp_path):
         feats = (
             (key, (own if key[0] == "a" else others).normal(0.2 * int(key[2]), 1, (9, 2))) for key in keys
         )
-        write_table(table := f"ark:{tmp_path}/feats.ark", FEATURES, feats)
-        choose("full", table, tmp_path, tmp_path / "choices")
+        write_table(f"ark,scp:{tmp_path}/feats.ark,{tmp_path}/feats.scp", FEATURES, feats)
+        choose("full", tmp_path, tmp_path / "choices")
         return [[path.read_text() for path in sorted(tmp_path.glob(f"choices/{each}/*"))] for each in "abcd"]
 
     first, second = choices(1), choices(2)
-    assert len(first[0]) == 3 and first[0] == second[0] and first[1:] != second[1:]
+    assert len(first[0]) == 4 and first[0] == second[0] and first[1:] != second[1:]

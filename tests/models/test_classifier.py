@@ -48,6 +48,17 @@ def test_each_stage_grows_its_objective(name, topology):
         assert before < after
 
 
+@pytest.mark.parametrize("name", CRITERIA)
+def test_a_margin_is_a_handicap_on_the_right_class(name):
+    scores, labels = np.random.default_rng(0).normal(size=(6, 3)), np.arange(6) % 3
+    handicapped = CRITERIA[name](scores - 2 * np.eye(3)[labels], labels)
+    for found, expected in zip(CRITERIA[name](scores, labels, margin=2), handicapped):
+        np.testing.assert_allclose(found, expected)
+    ml, batch, labels = task("diag")
+    plain, wide = (train_discriminatively(ml, batch, labels, Discriminative(name, margin=m)) for m in (0, 2))
+    assert plain.fingerprint != wide.fingerprint
+
+
 @each_family
 def test_mini_batches_grow_the_objective(name):
     ml, batch, labels = task(name)
