@@ -38,7 +38,7 @@ class Session:
         usages, variables = [], {}
         for side, line in lines.items():
             kept = self._keep_kaldi and side == "peer" and case.versus == "Kaldi"
-            out, usage = (self._kept if kept else self._time)(line, case.cores)
+            out, usage = (self._kept if kept else self._time)(line, case)
             usages.append(usage)
             variables |= {side: out, f"{side}_cpu": usage.cpu, f"{side}_peak": usage.peak}
         result = Result(case, self._corpus, *usages)
@@ -57,21 +57,21 @@ class Session:
         for out, _ in self._timed.values():
             shutil.rmtree(self._shell.folder / out)
 
-    def _time(self, line: str, cores: int) -> tuple[Path, Usage]:
-        if (line, cores) not in self._timed:
-            out = _place("runs", line, cores)
-            self._timed[line, cores] = out, self._run(line, out, cores)
-        return self._timed[line, cores]
+    def _time(self, line: str, case: Case) -> tuple[Path, Usage]:
+        if (line, case.cores) not in self._timed:
+            out = _place("runs", line, case.cores)
+            self._timed[line, case.cores] = out, self._run(line, out, case)
+        return self._timed[line, case.cores]
 
-    def _kept(self, line: str, cores: int) -> tuple[Path, Usage]:
-        out = _place("kept", line, cores)
+    def _kept(self, line: str, case: Case) -> tuple[Path, Usage]:
+        out = _place("kept", line, case.cores)
         if not (record := self._shell.folder / out.with_suffix(".json")).exists():
-            record.write_text(json.dumps(self._run(line, out, cores)))
+            record.write_text(json.dumps(self._run(line, out, case)))
         return out, Usage(*json.loads(record.read_text()))
 
-    def _run(self, line: str, out: Path, cores: int) -> Usage:
+    def _run(self, line: str, out: Path, case: Case) -> Usage:
         self._inputs.provide(line)
-        return self._shell.time(line, out, cores, self._once)
+        return self._shell.time(line, out, case.cores, self._once, case.least_runs)
 
 
 def _place(folder: str, line: str, cores: int) -> Path:

@@ -25,6 +25,7 @@ _HUGE = (
     "update-ml --min-gaussian-occupancy=0 huge.mdl huge.stats $out/mdl",
     "update-ebw huge.mdl huge.stats $out/mdl",
 )
+_ON_TEN = f"dtk acc-disc {_ALIGNED} scp:@/lat.scp $out/stats".replace("@", "x10")
 CASES = (
     *(
         Case(
@@ -39,6 +40,14 @@ CASES = (
         on_two_threads(f"dtk {line.replace('@', 'x10')}", ", ten times")
         for line in _LINES
         if line.startswith(("align", "acc-ml", "acc-ali", "acc-disc", "acc-lattice-free"))
+    ),
+    Case(  # What the machine allows, with no interpreter's lock in the way.
+        "acc-disc, two processes, ten times",
+        f"{_ON_TEN}1 --shard=1/2 & {_ON_TEN}2 --shard=2/2; wait $!",
+        _ON_TEN,
+        versus="one thread",
+        cores=2,
+        least_runs=3,
     ),
     *(Case(f"{line.split()[0]}, 300,000 Gaussians", f"dtk {line}") for line in _HUGE),
 )

@@ -20,7 +20,7 @@ class kernel:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         update_wrapper(self, function)
-        self._function = function
+        self.interpreted = function
         self._dispatcher: Any = None
 
     def __call__(self, *arguments: Any) -> Any:
@@ -38,16 +38,16 @@ class kernel:
 
                 from dtk.core.kernel_cache import KernelCache
 
-                self._dispatcher = numba.njit(nogil=True, error_model="numpy")(self._function)
+                self._dispatcher = numba.njit(nogil=True, error_model="numpy")(self.interpreted)
                 with suppress(RuntimeError):  # With nowhere to write a cache, each process compiles.
-                    self._dispatcher._cache = KernelCache(self._function, self._sources())
+                    self._dispatcher._cache = KernelCache(self.interpreted, self._sources())
             return self._dispatcher
 
     def _sources(self) -> set[str]:
         """The files whose code is compiled into this kernel."""
-        code = self._function.__code__
+        code = self.interpreted.__code__
         sources = {code.co_filename}
-        for used in map(self._function.__globals__.get, code.co_names):
+        for used in map(self.interpreted.__globals__.get, code.co_names):
             if type(used) is kernel and used is not self:
                 sources |= used._sources()
             elif type(used) is LazyModule:

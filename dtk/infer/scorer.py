@@ -25,12 +25,21 @@ def vectors(*shape: int) -> Array:
 
 def blocks_of(frames: Array) -> Array:
     """The frames as (blocks, width, LANES), padded with zeros."""
-    (whole, rest), width = divmod(len(frames), LANES), frames.shape[1]
-    blocks = vectors(whole + 1, width)
-    blocks[:whole] = frames[: whole * LANES].reshape(whole, LANES, width).transpose(0, 2, 1)
+    whole, rest = divmod(len(frames), LANES)
+    blocks = vectors(whole + 1, frames.shape[1])
+    _transpose(frames, blocks[:whole])
     blocks[whole] = 0
     blocks[whole, :, :rest] = frames[whole * LANES :].T
     return blocks
+
+
+@kernel
+def _transpose(frames: Array, blocks: Array) -> None:
+    for block in range(len(blocks)):
+        part = frames[block * LANES : (block + 1) * LANES]
+        for column in range(frames.shape[1]):
+            for lane in range(LANES):
+                blocks[block, column, lane] = part[lane, column]
 
 
 @kernel

@@ -1,11 +1,10 @@
 """Graphs as OpenFst files: vector and const FSTs of standard arcs, and their text form."""
 
-from functools import partial
-
 import numpy as np
 
 from dtk.core.arrays import Array, offsets_of
 from dtk.core.graph import Graph
+from dtk.core.jit import kernel
 from dtk.io import openfst
 from dtk.io.codecs import Codec
 from dtk.io.files import Name, open_output
@@ -54,7 +53,7 @@ def _skip(reader: Reader) -> None:
     if not openfst.is_binary(reader):
         _read_text(reader)
     elif (header := _read_header(reader)).layout == "vector":
-        reader.skip(reader.measure(partial(_walk_states, header.num_states, [])))
+        reader.skip(_measure_states(reader, header.num_states)[1])
     else:
         _read_const(reader, header)
 
@@ -67,19 +66,32 @@ def _read_header(reader: Reader) -> openfst.Header:
     return header
 
 
-def _walk_states(num_states: int, starts: list[int], data: memoryview) -> int:
-    """Extend `starts` with each state's position and then the end, as far as the data goes, for `measure`."""
-    words = data[: len(data) // 4 * 4].cast("I")
-    position = starts.pop() if starts else 0
-    note = starts.append
-    try:
-        for _ in range(num_states - len(starts)):
-            note(position)
-            position += _VECTOR_STATE + _ARC * words[position + 1]
-    except IndexError:
-        return 4 * (position + _VECTOR_STATE)
-    note(position)
-    return 4 * position
+def _measure_states(reader: Reader, num_states: int) -> tuple[Array, int]:
+    """Where each of a vector FST's states starts, and its size in bytes."""
+    # A table holds many graphs, and is read by stages that load numba anyway.
+    walk, starts, done = _walk if reader.in_archive else _walk.interpreted, np.zeros(1, np.int64), 0
+
+    def size_of(data: memoryview) -> int:
+        nonlocal starts, done
+        words, known = data[: len(data) // 4 * 4].cast("I"), starts[: done + 1]
+        starts = np.empty(min(num_states, len(words) // _VECTOR_STATE) + 1, np.int64)
+        starts[: done + 1] = known
+        done = walk(words, starts.data, done, num_states)
+        return 4 * (int(starts[done]) + _VECTOR_STATE * (done < num_states))
+
+    size = reader.measure(size_of)
+    return starts[:num_states], size
+
+
+@kernel
+def _walk(words: memoryview, starts: memoryview, done: int, num_states: int) -> int:
+    """Find where the states after `done` start, as far as the words go. Returns how many have been passed."""
+    position, last = starts[done], len(words) - _VECTOR_STATE
+    while done < num_states and position <= last:
+        position += _VECTOR_STATE + _ARC * words[position + 1]
+        done += 1
+        starts[done] = position
+    return done
 
 
 def _arc_mask(starts: Array, size: int) -> Array:
@@ -90,9 +102,8 @@ def _arc_mask(starts: Array, size: int) -> Array:
 
 
 def _read_vector(reader: Reader, header: openfst.Header) -> tuple[Array, Array, Array]:
-    walked: list[int] = []
-    words = reader.array("<i4", reader.measure(partial(_walk_states, header.num_states, walked)) // 4)
-    starts = np.fromiter(walked, np.intp, header.num_states)
+    starts, size = _measure_states(reader, header.num_states)
+    words = reader.array("<i4", size // 4)
     return words[starts], words[1:][starts], words[_arc_mask(starts, len(words))]
 
 

@@ -8,6 +8,8 @@ plain weight      graph cost, acoustic cost; the arc's input label is its transi
 
 from typing import Any
 
+import numpy as np
+
 from dtk.core.arrays import Array
 from dtk.core.jit import kernel
 
@@ -51,7 +53,7 @@ def measure_body(data: Array, num_states: int, compact: bool) -> tuple[int, int]
 
 
 @kernel
-def list_arcs(body: Array, num_states: int, compact: bool, arcs: Array, firsts: Array) -> int:
+def _list_arcs(body: Array, num_states: int, compact: bool, arcs: Array, firsts: Array) -> int:
     """Fill in the arc table of a measured body, and where each state's arcs start. Arcs of infinite cost are
     left out, and final weights become arcs into an extra state."""
     position = count = 0
@@ -87,7 +89,7 @@ def list_arcs(body: Array, num_states: int, compact: bool, arcs: Array, firsts: 
 
 
 @kernel
-def sort_states(arcs: Array, firsts: Array, order: Array, waiting: Array) -> int:
+def _sort_states(arcs: Array, firsts: Array, order: Array, waiting: Array) -> int:
     """Put the states in topological order, which is their own order if possible. `waiting` is zeros."""
     for arc in range(firsts[-1]):
         waiting[arcs[arc, DEST]] += 1
@@ -109,7 +111,7 @@ def sort_states(arcs: Array, firsts: Array, order: Array, waiting: Array) -> int
 
 
 @kernel
-def trim(
+def _trim(
     arcs: Array, firsts: Array, order: Array, start: int, nodes: Array, times: Array, kept: Array
 ) -> Any:
     """Number the states that lie on a complete path, and give them times. `nodes` and `times` start as -1.
@@ -146,14 +148,29 @@ def trim(
 
 
 @kernel
-def gather_transitions(body: Array, strings: Array, offsets: Array, transitions: Array) -> int:
-    lowest = 1
-    for arc in range(len(strings)):
-        for index in range(offsets[arc + 1] - offsets[arc]):
-            transition = body[strings[arc] + index]
-            transitions[offsets[arc] + index] = transition
-            lowest = min(lowest, transition)
-    return FINE if lowest > 0 else BAD_INDEX
+def read_body(body: Array, start: int, num_states: int, num_arcs: int, compact: bool) -> Any:
+    """A status; and of the complete paths, the nodes' times, the arc table by column, offsets and ids."""
+    arcs, firsts = np.empty((num_arcs + num_states, 6), np.int32), np.empty(num_states + 2, np.int32)
+    order, kept = np.empty(num_states + 1, np.int32), np.empty((6, len(arcs)), np.int32)
+    nodes, times = np.full(len(order), -1, np.int32), np.full(len(order), -1, np.int32)
+    status, num_nodes, num_arcs = _list_arcs(body, num_states, compact, arcs, firsts), 0, 0
+    status = status or _sort_states(arcs, firsts, order, np.zeros(len(order), np.int32))
+    if not status:
+        status, num_nodes, num_arcs = _trim(arcs, firsts, order, start, nodes, times, kept)
+    if num_arcs > 1 and kept[DEST, : num_arcs - 1].max() < num_nodes - 1:
+        # The extra node is not needed after a single final state whose weight is empty.
+        weight = kept[WEIGHT, num_arcs - 1]
+        if not (kept[LENGTH, num_arcs - 1] or body[weight] or body[weight + 1]):
+            num_nodes, num_arcs = num_nodes - 1, num_arcs - 1
+    offsets = np.zeros(num_arcs + 1, np.int32)
+    for arc in range(num_arcs):
+        offsets[arc + 1] = offsets[arc] + kept[LENGTH, arc]
+    transitions = np.empty(offsets[-1], np.int32)
+    for arc in range(num_arcs):
+        for index in range(kept[LENGTH, arc]):
+            transitions[offsets[arc] + index] = transition = body[kept[STRING, arc] + index]
+            status = status if transition > 0 else BAD_INDEX
+    return status, order[:num_nodes], kept[:, :num_arcs], offsets, transitions
 
 
 @kernel

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from dtk.core.arrays import Array, offsets_of
 from dtk.core.lattice import Lattice
 from dtk.io import lattice_kernels as kernels
 from dtk.io import lattice_text, openfst
@@ -29,9 +28,16 @@ def _read(reader: Reader) -> Lattice:
         compact = True
     if start < 0:
         return _pathless()
-    arcs, firsts = np.empty((num_arcs + num_states, 6), np.int32), np.empty(num_states + 2, np.int32)
-    _check(reader, kernels.list_arcs(body, num_states, compact, arcs, firsts))
-    return _arranged(reader, body, arcs, firsts, start)
+    status, times, arcs, offsets, transitions = kernels.read_body(body, start, num_states, num_arcs, compact)
+    if status:
+        raise reader.error(_FAULTS[status])
+    if not arcs.size:
+        return _pathless()
+    if times[-1] > MAX_FRAMES:
+        raise reader.error(f"{times[-1]:,} frames are more than the limit of {MAX_FRAMES:,}")
+    source, dest, word, weight = arcs[:4]
+    costs = body.view(np.float32)
+    return Lattice(times, source, dest, word, costs[weight], costs[1:][weight], offsets, transitions)
 
 
 def _skip(reader: Reader) -> None:
@@ -57,41 +63,9 @@ def _measure(reader: Reader) -> tuple[openfst.Header, int, int]:
     return header, reader.measure(size_of) // 4, num_arcs
 
 
-def _arranged(reader: Reader, body: Array, arcs: Array, firsts: Array, start: int) -> Lattice:
-    """The arcs that lie on complete paths, as a Lattice."""
-    order = np.empty(len(firsts) - 1, np.int32)
-    _check(reader, kernels.sort_states(arcs, firsts, order, np.zeros(len(order), np.int32)))
-    nodes, times = np.full((2, len(order)), -1, np.int32)
-    kept = np.empty((6, len(arcs)), np.int32)
-    status, num_nodes, num_arcs = kernels.trim(arcs, firsts, order, start, nodes, times, kept)
-    _check(reader, status)
-    if not num_arcs:
-        return _pathless()
-    if times[-1] > MAX_FRAMES:
-        raise reader.error(f"{times[-1]:,} frames are more than the limit of {MAX_FRAMES:,}")
-    source, dest, word, weight, string, length = kept[:, :num_arcs]
-    # The extra node is not needed after a single final state whose weight is empty.
-    is_empty = not (length[-1] or body[weight[-1]] or body[weight[-1] + 1])
-    if is_empty and num_arcs > 1 and dest[:-1].max() < num_nodes - 1:
-        num_nodes -= 1
-        source, dest, word, weight, string, length = kept[:, : num_arcs - 1]
-    offsets = offsets_of(length)
-    transitions = np.empty(offsets[-1], np.int32)
-    _check(reader, kernels.gather_transitions(body, string, offsets, transitions))
-    costs = body.view(np.float32)
-    return Lattice(
-        order[:num_nodes], source, dest, word, costs[weight], costs[1:][weight], offsets, transitions
-    )
-
-
 def _pathless() -> Lattice:
     none = np.zeros(0)
     return Lattice(np.zeros(2), none, none, none, none, none, np.zeros(1), none)
-
-
-def _check(reader: Reader, status: int) -> None:
-    if status:
-        raise reader.error(_FAULTS[status])
 
 
 def _write(writer: Writer, lattice: Lattice) -> None:
