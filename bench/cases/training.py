@@ -40,7 +40,7 @@ CASES = (
     ),
     Case(
         "fMLLR decoding",
-        f"{_EVALUATE} sat given/lm.arpa.gz few $out/test",
+        f"{_EVALUATE} --fmllr-tau=0 sat given/lm.arpa.gz few $out/test",
         f"{KALDI} split_data few $out/few; {KALDI} decode_fmllr $out/few sat $out",
         _errors("$(cat $peer/wer)"),
     ),

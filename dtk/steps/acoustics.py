@@ -23,6 +23,7 @@ from dtk.models.model import Model
 from dtk.stages.adaptation._labels import weighted
 from dtk.stages.feature_settings import model_settings
 from dtk.steps.system import System
+from dtk.update.fmllr import FmllrOptions
 
 _NEAR_SPEECH = 201  # frames, centred on a loud one
 # Each utterance's posteriors under a model, or None if it has none.
@@ -37,7 +38,7 @@ def audio_options(folder: Path | str) -> MfccOptions | FbankOptions:
 
 
 class Acoustics:
-    def __init__(self, folder: Path | str) -> None:
+    def __init__(self, folder: Path | str, fmllr: FmllrOptions = FmllrOptions()) -> None:
         self.system = system = System.read(folder)
         self.options = audio_options(folder)
         self.model = read_model(system.model)
@@ -48,8 +49,8 @@ class Acoustics:
         if system.alignment_model:
             target = read_hmm(system.adapting_model)
             self._adapters = [
-                Adapter(target, posterior_model=read_hmm(system.alignment_model)),
-                Adapter(target),
+                Adapter(target, fmllr, read_hmm(system.alignment_model)),
+                Adapter(target, fmllr),
             ]
 
     def hear(self, audio: Path | Audio) -> Array:

@@ -13,6 +13,7 @@ from dtk.stages.graphs.compile_lm import compile_lm
 from dtk.stages.graphs.make_graph import make_graph
 from dtk.steps.system import System
 from dtk.steps.workbench import Workbench
+from dtk.update.fmllr import FmllrOptions
 
 ADAPTATION_BEAMS, ADAPTATION_LATTICE_BEAM = Beams(beam=11.0, max_active=2000), 4.0
 
@@ -22,6 +23,7 @@ class Recognition:
     decoding: Decoding = Decoding(acoustic_scale=0.07)
     lattice_beam: Annotated[float, "Keep the paths that cost at most this much more than the best."] = 6.0
     adaptation_passes: Annotated[int, "Passes that estimate a speaker-adapted system's transforms."] = 2
+    fmllr: FmllrOptions = FmllrOptions()
 
 
 def decoding_graph(bench: Workbench, system: System, arpa: Path, name: str) -> Path:
@@ -46,7 +48,9 @@ class Listener:
                 bench.name(f"pass{number}"), latgen, model, graph, self.feats, **narrow
             )
             inputs = f"adapted{number}", system, plain, lattices
-            self.feats = bench.adapted(*inputs, input="lattice", acoustic_scale=scale, **posteriors)
+            self.feats = bench.adapted(
+                *inputs, input="lattice", acoustic_scale=scale, options=settings.fmllr, **posteriors
+            )
             model, posteriors = system.adapting_model, {"posterior_feats": self.feats}
 
     def lattices(self, name: str, model: Path) -> str:

@@ -21,7 +21,7 @@ all: $(SYSTEMS:%=$(EXP)/%/hyp.txt)
 
 hmmlearn: $(SPEAKERS:%=$(DATA)/%/diag.train)
 	@$(PYTHON) -c 'import hmmlearn' 2>/dev/null || $(PYTHON) -m pip install --quiet hmmlearn
-	$(PYTHON) $(ROOT)/bench/hmmlearn_fsdd.py $(DATA) $(CHOICES) $(SPEAKERS)
+	$(PYTHON) $(ROOT)/bench/hmmlearn_fsdd.py $(HMMLEARN_OPTIONS) $(DATA) $(CHOICES) $(SPEAKERS)
 
 $(DATA)/feats.scp: $(call setting,corpus,$(CORPUS_ARGUMENT)) | $(INSTALLED)
 	$(PYTHON) prepare.py $(CORPUS_ARGUMENT) $(DATA)
