@@ -112,7 +112,7 @@ _TRAINING = (
         "est-lda $out/mat $out/stats",
     ),
     _case(
-        f"acc-mllt {ALIGNED} $out/stats; est-mllt {MODEL} $out/stats $out/new",
+        f"acc-mllt --subsample=4 {ALIGNED} $out/stats; est-mllt {MODEL} $out/stats $out/new",
         f"""gmm-acc-mllt --rand-prune=4 {MODEL} scp:train.scp ark:post.ark $out/stats
             est-mllt $out/mat $out/stats; gmm-transform-means $out/mat {MODEL} $out/mdl""",
     ),
