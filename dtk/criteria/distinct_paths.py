@@ -6,12 +6,15 @@ Where a tree ties the states of a phone, a transcript has many paths with the sa
 import numpy as np
 
 from dtk.core.arrays import Array, packed
+from dtk.core.errors import UnusableUtterance
 from dtk.core.graph import Graph
 from dtk.core.jit import kernel
 
 
 def distinct_paths(graph: Graph, pdfs: Array) -> Graph:
     """Deterministic in the pdfs, with no epsilons, words or costs. Arcs keep one of their ids."""
+    if graph.start < 0:
+        raise UnusableUtterance("its graph is empty")
     arc_pdfs = packed(np.where(graph.ilabel > 0, pdfs[graph.ilabel], -1), np.int64)
     inputs = graph.start, graph.offsets, graph.dest, arc_pdfs, np.isfinite(graph.final)
     room = 2 * graph.num_arcs + 16

@@ -3,6 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
+from dtk.core.errors import UnusableUtterance
 from dtk.core.graph import Graph
 from dtk.criteria.distinct_paths import distinct_paths
 
@@ -32,3 +33,8 @@ def test_each_sequence_of_pdfs_has_one_path(seed):
     assert distinct.ilabel.all()
     for sequence in (each for length in range(5) for each in product(range(3), repeat=length)):
         assert count_paths(distinct, sequence) == min(count_paths(graph, sequence), 1)
+
+
+def test_an_empty_graph_is_skipped():
+    with pytest.raises(UnusableUtterance, match="empty"):
+        distinct_paths(Graph.from_arcs([], [], [], [], [], [], start=-1), PDFS)
