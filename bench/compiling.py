@@ -11,7 +11,7 @@ from dtk.core.jit import kernel
 
 def all_kernels() -> set[kernel]:
     root = Path(dtk.__file__).parent
-    paths = (path for path in root.rglob("*.py") if "@kernel\n" in path.read_text())
+    paths = (path for path in root.rglob("*.py") if "kernel\ndef " in path.read_text())
     modules = (import_module(".".join(path.relative_to(root.parent).with_suffix("").parts)) for path in paths)
     return {each for module in modules for each in vars(module).values() if isinstance(each, kernel)}
 

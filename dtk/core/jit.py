@@ -18,6 +18,8 @@ class kernel:
     Indices are not checked, so validate them first. Kernels may call one another.
     """
 
+    counts_references = True
+
     def __init__(self, function: Callable[..., Any]) -> None:
         update_wrapper(self, function)
         self.interpreted = function
@@ -38,7 +40,8 @@ class kernel:
 
                 from dtk.core.kernel_cache import KernelCache
 
-                self._dispatcher = numba.njit(nogil=True, error_model="numpy")(self.interpreted)
+                compiler = numba.njit(nogil=True, error_model="numpy", _nrt=self.counts_references)
+                self._dispatcher = compiler(self.interpreted)
                 with suppress(RuntimeError):  # With nowhere to write a cache, each process compiles.
                     self._dispatcher._cache = KernelCache(self.interpreted, self._sources())
             return self._dispatcher
@@ -48,11 +51,20 @@ class kernel:
         code = self.interpreted.__code__
         sources = {code.co_filename}
         for used in map(self.interpreted.__globals__.get, code.co_names):
-            if type(used) is kernel and used is not self:
+            if isinstance(used, kernel) and used is not self:
                 sources |= used._sources()
-            elif type(used) is LazyModule:
+            elif isinstance(used, LazyModule):
                 sources.add(used.source())
         return sources
+
+
+class inner_kernel(kernel):
+    """A kernel for other kernels' loops, which must neither make nor return an array.
+
+    It is spared numba's reference counts, which cost two atomic operations for each array in each call.
+    """
+
+    counts_references = False
 
 
 class LazyModule(ModuleType):

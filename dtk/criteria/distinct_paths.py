@@ -8,7 +8,7 @@ import numpy as np
 from dtk.core.arrays import Array, packed
 from dtk.core.errors import UnusableUtterance
 from dtk.core.graph import Graph
-from dtk.core.jit import kernel
+from dtk.core.jit import inner_kernel, kernel
 
 
 def distinct_paths(graph: Graph, pdfs: Array) -> Graph:
@@ -88,7 +88,7 @@ def _subsets(
     return firsts[: num_subsets + 1], targets[:num_arcs], origin[:num_arcs], ends[:num_subsets]
 
 
-@kernel
+@inner_kernel
 def _same(members: Array, first: int, end: int, other: int, size: int) -> bool:
     same = 0
     while same < size == end - first and members[first + same] == members[other + same]:

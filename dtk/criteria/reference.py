@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtk.core.arrays import Array, joined, packed
-from dtk.core.jit import kernel
+from dtk.core.jit import inner_kernel, kernel
 from dtk.core.lattice import Lattice
 
 
@@ -45,7 +45,7 @@ def first_arc_only(lattice: Lattice) -> Unfolding:
     return Unfolding(nodes, lattice.source, lattice.dest, origin, right, (lattice.dest == nodes - 1) & ~right)
 
 
-@kernel
+@inner_kernel
 def _advance(position: int, symbols: Array, begin: int, end: int, reference: Array) -> int:
     """The position in the reference after some more symbols, or -1 once they have strayed from it."""
     for index in range(begin, end):

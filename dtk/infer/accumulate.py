@@ -7,7 +7,7 @@ from dtk.core.jit import kernel
 from dtk.core.scores import Scores
 from dtk.core.stats import Counts
 from dtk.core.weights import Weights
-from dtk.infer.scorer import LANES, check_entries, lanes, vectors
+from dtk.infer.scorer import LANES, check_entries, lanes, score_components, vectors
 
 _NEGLIGIBLE = 3e-5  # A component this far below the best one gets no share.
 
@@ -107,11 +107,9 @@ def _share(
                 for column in range(statistics.shape[1]):
                     block[0, column, lane] = statistics[frame, column]
             top = lanes.full(-1e34)
-            for row in range(0, size, 4):
-                products = lanes.four_products(block, 0, rows, base + row, base + size)
-                for k in range(4):
-                    lanes.store(likelihoods, row + k, products[k])
-                    top = lanes.maximum(top, products[k])
+            score_components(block, 0, rows, np.int64(base), np.int64(base + size), likelihoods)
+            for row in range(size):
+                top = lanes.maximum(top, lanes.load(likelihoods, row))
             factors[:] = 0.0
             for row in range(size):
                 lanes.store(likelihoods, row, lanes.exp(lanes.load(likelihoods, row) - top))

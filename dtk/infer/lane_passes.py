@@ -7,7 +7,7 @@ their mass times their accuracy.
 import numpy as np
 
 from dtk.core.arrays import Array
-from dtk.core.jit import kernel
+from dtk.core.jit import inner_kernel, kernel
 from dtk.infer.scorer import LANES, lanes
 
 # Floors, relative to a frame's total, that keep every product clear of underflow.
@@ -31,7 +31,7 @@ def exponentiate(
         lanes.store(tops, step, top)
 
 
-@kernel
+@inner_kernel
 def _propagate(arcs: tuple[Array, Array, Array], values: Array, source: int, dest: int) -> None:
     """Set each state's row, counted from `dest`, to the weighted sum of its neighbours' from `source`."""
     bounds, neighbour, weight = arcs
@@ -42,7 +42,7 @@ def _propagate(arcs: tuple[Array, Array, Array], values: Array, source: int, des
         lanes.store(values, dest + state, total)
 
 
-@kernel
+@inner_kernel
 def _emit(
     values: Array, row: int, pdfs: Array, emissions: Array, classes: Array, reference: Array, total: Array
 ) -> None:

@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
-from dtk.infer.scorer import LANES
+from dtk.infer.scorer import LANES, ROWS_AT_ONCE
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(ir.IntType(32), LANES)
@@ -36,14 +36,15 @@ def _constant(value: float, kind: Any = _FLOATS) -> Any:
     return ir.Constant(kind, [value] * LANES)
 
 
-def _broadcast(builder: Any, number: Any) -> Any:
-    one = builder.insert_element(ir.Constant(_FLOATS, None), number, ir.IntType(32)(0))
-    return builder.shuffle_vector(one, one, ir.Constant(_INTS, None))
+def _broadcast(builder: Any, number: Any, kind: Any = _FLOATS) -> Any:
+    one = builder.insert_element(ir.Constant(kind, None), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(ir.IntType(32), kind.count), None))
 
 
 def _call(builder: Any, name: str, *vectors: Any) -> Any:
-    kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(vectors))
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
+    kind = vectors[0].type
+    signature = ir.FunctionType(kind, [kind] * len(vectors))
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{kind.count}f32")
     return builder.call(function, vectors)
 
 
@@ -138,41 +139,59 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.void(array, types.intp, vector), generate
 
 
-@intrinsic
-def four_products(typing: Any, blocks: Any, block: Any, rows: Any, first: Any, end: Any) -> Any:
-    """`rows[first + k] @ blocks[block]` for k from 0 to 3; for a row at or past `end`, a huge negative.
+def _products(builder: Any, block: Any, rows: list[Any], width: Any, outs: list[Any], lanes: int) -> None:
+    """Store each row times the block, `lanes` frames at a time. All are addresses, of floats."""
+    kind = ir.VectorType(ir.FloatType(), lanes)
 
-    This is where scoring spends its time, so the sums stay in registers: four at once where they fit.
+    def part(address: Any, start: Any) -> Any:
+        return builder.bitcast(builder.gep(address, [start]), kind.as_pointer())
+
+    for first in map(width.type, range(0, LANES, lanes)):
+        sums = [cgutils.alloca_once_value(builder, ir.Constant(kind, None)) for _ in rows]
+        with cgutils.for_range(builder, width) as loop:
+            x = builder.load(
+                part(block, builder.add(builder.mul(loop.index, width.type(LANES)), first)), align=4
+            )
+            for row, total in zip(rows, sums):
+                weight = _broadcast(builder, builder.load(builder.gep(row, [loop.index])), kind)
+                builder.store(_call(builder, "fmuladd", weight, x, builder.load(total)), total)
+        for out, total in zip(outs, sums):
+            builder.store(builder.load(total), part(out, first), align=4)
+
+
+@intrinsic
+def multiply(
+    typing: Any, blocks: Any, block: Any, rows: Any, first: Any, count: Any, out: Any, slot: Any
+) -> Any:
+    """`out[slot + k] = rows[first + k] @ blocks[block]` for each k below `count`, at most ROWS_AT_ONCE.
+
+    This is where scoring spends its time, so each count has a loop of its own, whose sums stay in registers.
+    Without AVX-512, more than two whole vectors do not fit them.
     """
-    result = types.UniTuple(Vector(), 4)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        all_blocks, block, matrix, first, end = values
-        matrix = context.make_array(rows)(context, builder, matrix)
-        width = builder.extract_value(matrix.shape, 1)
-        at_once = 4 if "+avx512f" in context.codegen().magic_tuple()[2] else 2
-        sums = []
-        for group in range(0, 4, at_once):
-            running = []
-            for k in range(group, group + at_once):
-                row = builder.add(first, first.type(k))
-                present = builder.icmp_signed("<", row, end)
-                initial = builder.select(present, _constant(0.0), _constant(-1e35))
-                start = builder.mul(builder.select(present, row, first), width)
-                running.append(
-                    (builder.gep(matrix.data, [start]), cgutils.alloca_once_value(builder, initial))
-                )
-            is_needed = builder.icmp_signed("<", builder.add(first, first.type(group)), end)
-            with cgutils.for_range(builder, builder.select(is_needed, width, width.type(0))) as loop:
-                index = builder.add(builder.mul(block, width), loop.index)
-                x = builder.load(_row(context, builder, blocks, all_blocks, index), align=4)
-                for parameters, total in running:
-                    weight = _broadcast(builder, builder.load(builder.gep(parameters, [loop.index])))
-                    builder.store(_call(builder, "fmuladd", weight, x, builder.load(total)), total)
-            sums += [builder.load(total) for _, total in running]
-        return context.make_tuple(builder, result, sums)
+        all_blocks, matrix, results = (
+            context.make_array(signature.args[k])(context, builder, values[k]) for k in (0, 2, 5)
+        )
+        width, is_wide = (
+            builder.extract_value(matrix.shape, 1),
+            "+avx512f" in context.codegen().magic_tuple()[2],
+        )
 
-    return result(blocks, types.intp, rows, types.intp, types.intp), generate
+        def addresses(array: Any, index: Any, count: int, stride: Any) -> list[Any]:
+            indices = (builder.add(index, index.type(k)) for k in range(count))
+            return [builder.gep(array.data, [builder.mul(each, stride)]) for each in indices]
+
+        [x] = addresses(all_blocks, values[1], 1, builder.mul(width, width.type(LANES)))
+        for size in range(1, ROWS_AT_ONCE + 1):
+            with builder.if_then(builder.icmp_signed("==", values[4], width.type(size))):
+                own, outs = (
+                    addresses(matrix, values[3], size, width),
+                    addresses(results, values[6], size, width.type(LANES)),
+                )
+                _products(builder, x, own, width, outs, LANES if is_wide or size <= 2 else LANES // 2)
+
+    return types.void(blocks, types.intp, rows, types.intp, types.intp, out, types.intp), generate
 
 
 # This module is loaded in the middle of a compilation, which has already looked for new definitions.

@@ -7,11 +7,12 @@ import numpy as np
 
 from dtk.core.arrays import Array, packed
 from dtk.core.errors import UnusableUtterance
-from dtk.core.jit import LazyModule, kernel
+from dtk.core.jit import LazyModule, inner_kernel, kernel
 from dtk.core.lattice import Lattice
 from dtk.core.scores import Scores
 
 LANES = 32
+ROWS_AT_ONCE = 6
 lanes = LazyModule("dtk.infer.lanes")
 
 
@@ -43,16 +44,44 @@ def _transpose(frames: Array, blocks: Array) -> None:
 
 
 @kernel
+def room_for_components(offsets: Array) -> Array:
+    """A vector for each component of the largest pdf, and three more."""
+    most = 0
+    for pdf in range(len(offsets) - 1):
+        most = max(most, offsets[pdf + 1] - offsets[pdf])
+    return np.empty((most + 3, LANES), np.float32)
+
+
+@inner_kernel
+def score_components(blocks: Array, block: int, rows: Array, first: int, end: int, out: Array) -> None:
+    """Fill `out` with `rows[first:end] @ blocks[block]`."""
+    row = first
+    for groups in range(-((first - end) // ROWS_AT_ONCE), 0, -1):
+        count = (end - row) // groups  # Even groups, since one row alone would wait on its own sums.
+        lanes.multiply(blocks, block, rows, row, count, out, row - first)
+        row += count
+
+
+@inner_kernel
 def score_pdf(
-    blocks: Array, block: int, rows: Array, offsets: Array, pdf: int, out: Array, slot: int
+    blocks: Array, block: int, rows: Array, offsets: Array, pdf: int, room: Array, out: Array, slot: int
 ) -> None:
     """Put the pdf's log score for each frame of the block in `out[slot]`."""
     if len(rows) == 0:
         lanes.store(out, slot, lanes.load(blocks, block * blocks.shape[1] + pdf))
         return
     top, total = lanes.full(-1e34), lanes.full(0.0)
-    for first in range(offsets[pdf], offsets[pdf + 1], 4):
-        a, b, c, d = lanes.four_products(blocks, block, rows, first, offsets[pdf + 1])
+    score_components(blocks, block, rows, np.int64(offsets[pdf]), np.int64(offsets[pdf + 1]), room)
+    size = offsets[pdf + 1] - offsets[pdf]
+    for row in range(size, size + 3):
+        lanes.store(room, row, lanes.full(-1e35))
+    for row in range(0, size, 4):
+        a, b, c, d = (
+            lanes.load(room, row),
+            lanes.load(room, row + 1),
+            lanes.load(room, row + 2),
+            lanes.load(room, row + 3),
+        )
         previous = top
         top = lanes.maximum(top, lanes.maximum(lanes.maximum(a, b), lanes.maximum(c, d)))
         total = total * lanes.exp(previous - top) + lanes.exp(a - top) + lanes.exp(b - top)
@@ -63,10 +92,10 @@ def score_pdf(
 @kernel
 def score_blocks(blocks: Array, rows: Array, offsets: Array, out: Array) -> None:
     """Fill `out`, which is (blocks, pdfs, LANES)."""
-    num_pdfs = len(offsets) - 1
+    num_pdfs, room = len(offsets) - 1, room_for_components(offsets)
     for block in range(len(blocks)):
         for pdf in range(num_pdfs):
-            score_pdf(blocks, block, rows, offsets, pdf, out, block * num_pdfs + pdf)
+            score_pdf(blocks, block, rows, offsets, pdf, room, out, block * num_pdfs + pdf)
 
 
 def score_table(scores: Scores) -> Array:
@@ -106,11 +135,11 @@ def _score_entries(
 ) -> Array:
     slots = np.zeros((len(blocks), len(offsets) - 1), np.int32)  # from 1
     values = np.empty(len(frames))
-    used = 0
+    used, room = 0, room_for_components(offsets)
     for entry in range(len(frames)):
         block, pdf = frames[entry] // LANES, np.int64(pdfs[entry])
         if slots[block, pdf] == 0:
-            score_pdf(blocks, block, rows, offsets, pdf, computed, used)
+            score_pdf(blocks, block, rows, offsets, pdf, room, computed, used)
             used += 1
             slots[block, pdf] = used
         values[entry] = computed[slots[block, pdf] - 1, frames[entry] % LANES]

@@ -12,7 +12,7 @@ from dtk.core.arrays import Array, packed
 from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.lattice import Lattice
 from dtk.core.scores import Scores
-from dtk.infer.scorer import blocks_of, vectors
+from dtk.infer.scorer import blocks_of, room_for_components, vectors
 from dtk.infer.search_graph import SearchGraph
 from dtk.infer.search_loop import NO_PATH, TOO_LARGE, UNFINISHED, Memory, search_loop
 from dtk.infer.token_passing import RING, Pruning, ScoreCache
@@ -105,7 +105,15 @@ def search_each(
         graph.depth,
         (fst.ilabel, fst.olabel, graph.cost),
         fst.final,
-        ScoreCache(blocks, scores.rows, scores.offsets, serials, _memory.ring, count),
+        ScoreCache(
+            blocks,
+            scores.rows,
+            scores.offsets,
+            room_for_components(scores.offsets),
+            serials,
+            _memory.ring,
+            count,
+        ),
         scores.base,
         _memory.for_graph(fst.num_states),
         Pruning(float(acoustic_scale), min(float(beams.beam), 1e30), *limits),

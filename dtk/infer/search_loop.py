@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtk.core.arrays import Array
-from dtk.core.jit import kernel
+from dtk.core.jit import inner_kernel, kernel
 from dtk.infer.token_passing import INF, Pruning, ScoreCache, Tokens, advance
 from dtk.infer.traceback import lattice_arrays, trace_back
 
@@ -76,7 +76,7 @@ def search_loop(
     return outcomes, lattices
 
 
-@kernel
+@inner_kernel
 def _end_at(final: Array, tokens: Tokens, ending: Array) -> bool:
     """Fill in what ending at each of the last tokens costs beyond the best, if any can end."""
     first, best, least = tokens.starts[-2], 0, INF

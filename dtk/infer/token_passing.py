@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtk.core.arrays import Array
-from dtk.core.jit import kernel
+from dtk.core.jit import inner_kernel
 from dtk.infer.scorer import LANES, score_pdf
 
 INF = np.float32(np.inf)
@@ -41,21 +41,22 @@ class ScoreCache(NamedTuple):
     blocks: Array
     rows: Array
     offsets: Array
+    room: Array
     serial: Array  # int32 (blocks, pdfs): the count of computations when this one was made
     ring: Array  # (RING, LANES)
     made: Array  # int32 (1): starts at RING, so that a serial of 0 is stale
 
 
-@kernel
+@inner_kernel
 def fill_cache(cache: ScoreCache, block: int, pdf: int) -> int:
     """Compute a block of scores and return its serial."""
     serial = cache.made[0] + 1
     cache.made[0] = cache.serial[block, pdf] = serial
-    score_pdf(cache.blocks, block, cache.rows, cache.offsets, pdf, cache.ring, serial % RING)
+    score_pdf(cache.blocks, block, cache.rows, cache.offsets, pdf, cache.room, cache.ring, serial % RING)
     return serial
 
 
-@kernel
+@inner_kernel
 def _nth_cost(costs: Array, n: int, low: float, high: float) -> float:
     """By bisection between two costs, one that at most n tokens are within."""
     for _ in range(12):
@@ -66,7 +67,7 @@ def _nth_cost(costs: Array, n: int, low: float, high: float) -> float:
     return low
 
 
-@kernel
+@inner_kernel
 def advance(
     leaving: tuple[Array, Array],
     start: int,
@@ -98,7 +99,9 @@ def advance(
                 cutoff = np.float32(_nth_cost(previous, max_active, 0.0, beam))
                 width = np.float32(cutoff + _BEAM_DELTA)
             elif within < min_active:
-                cutoff = np.float32(_nth_cost(previous, min_active, beam, float(previous.max())))
+                for token in range(len(previous)):
+                    cutoff = max(cutoff, previous[token])
+                cutoff = np.float32(_nth_cost(previous, min_active, beam, float(cutoff)))
                 width = np.float32(cutoff + _BEAM_DELTA)
             tokens.cutoff[step - 1] = cutoff
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dtk.core.arrays import Array
-from dtk.core.jit import kernel
+from dtk.core.jit import inner_kernel, kernel
 from dtk.infer.scorer import LANES
 from dtk.infer.token_passing import INF, RING, ScoreCache, Tokens, fill_cache
 
@@ -13,7 +13,7 @@ NODE = np.dtype([("token", "i4"), ("step", "i4"), ("extra", "f4"), ("rank", "i4"
 LINK = np.dtype([("source", "i4"), ("dest", "i4"), ("arc", "i4"), ("score", "f4"), ("cost", "f4")])
 
 
-@kernel
+@inner_kernel
 def trace_back(
     entering: tuple[Array, Array],
     depth: Array,

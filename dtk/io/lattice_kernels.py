@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from dtk.core.arrays import Array
-from dtk.core.jit import kernel
+from dtk.core.jit import inner_kernel, kernel
 
 # The columns of an arc table. WEIGHT and STRING are positions in the body.
 SOURCE, DEST, WORD, WEIGHT, STRING, LENGTH = range(6)
@@ -19,7 +19,7 @@ FINE, BAD_INDEX, BAD_COST, CYCLIC, BAD_TIMES = range(5)
 _EXPONENT = 0x7F800000  # All set in infinities and NaNs. On its own, it is plus infinity.
 
 
-@kernel
+@inner_kernel
 def _count_at(data: Array, word: int) -> int:
     """An unsigned word, from bytes that need not be aligned."""
     value = 0
@@ -173,7 +173,7 @@ def read_body(body: Array, start: int, num_states: int, num_arcs: int, compact: 
     return status, order[:num_nodes], kept[:, :num_arcs], offsets, transitions
 
 
-@kernel
+@inner_kernel
 def _put_weight(
     body: Array, position: int, arc: int, costs: Array, offsets: Array, transitions: Array
 ) -> int:

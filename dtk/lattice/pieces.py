@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from dtk.core.arrays import Array
-from dtk.core.jit import kernel
+from dtk.core.jit import inner_kernel, kernel
 from dtk.lattice.layout import record
 
 # What a phone begins: nothing, a piece with no word, one with a word, or one with any word that is due.
@@ -22,7 +22,7 @@ _STEP = record("arc last frames words", "graph acoustic")
 USED = record("nodes arcs frames words")
 
 
-@kernel
+@inner_kernel
 def _piece_length(frames: Array, words: int, ids: Array, ended: bool) -> int:
     """The length of the first piece, or -1 if its end or its word is yet to come."""
     if not ended and len(frames) and ids[frames[0]].begins == WORD and not words:
@@ -39,7 +39,7 @@ def _piece_length(frames: Array, words: int, ids: Array, ended: bool) -> int:
     return len(frames) if ended else -1
 
 
-@kernel
+@inner_kernel
 def _hash(values: Array, start: int) -> int:
     """A sum over the values and their places, from which a prefix's hash can be subtracted."""
     total = 0
@@ -49,7 +49,7 @@ def _hash(values: Array, start: int) -> int:
     return total
 
 
-@kernel
+@inner_kernel
 def _emit(
     source: int,
     reached: int,
@@ -94,7 +94,7 @@ def _emit(
         node.open, graph, acoustic = length < 0, 0.0, 0.0
 
 
-@kernel
+@inner_kernel
 def _append(target: Array, size: int, values: Array) -> int:
     for k in range(len(values)):
         target[size + k] = values[k]

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from dtk.core.arrays import Array
-from dtk.core.jit import kernel
+from dtk.core.jit import inner_kernel, kernel
 from dtk.lattice.layout import record
 
 # `label` numbers the lattice's words from 1; `onward` is the best cost to the end, this arc's included.
@@ -30,7 +30,7 @@ USED = record("states elements traces arcs frames queued visits")
 RESOLUTION = 1024.0  # Costs are compared to the nearest 1 / RESOLUTION, as in Kaldi.
 
 
-@kernel
+@inner_kernel
 def _offer(
     best: Array, queue: Array, used: Any, before: Any, arcs: Array, arc: int, acoustic_scale: float
 ) -> None:
@@ -46,7 +46,7 @@ def _offer(
     after.graph, after.acoustic, after.hash = graph, acoustic, before.hash + step.hash
 
 
-@kernel
+@inner_kernel
 def _enqueue(queue: Array, used: Any, node: int) -> None:
     place = used.queued
     while place > 0 and queue[place - 1] > node:
@@ -56,7 +56,7 @@ def _enqueue(queue: Array, used: Any, node: int) -> None:
     used.queued += 1
 
 
-@kernel
+@inner_kernel
 def _settle(
     first: Array,
     arcs: Array,
@@ -94,7 +94,7 @@ def _settle(
     return count
 
 
-@kernel
+@inner_kernel
 def _common_ancestor(subset: Array, traces: Array, mark: int) -> int:
     root = subset[0].trace
     traces[root].mark = mark
@@ -110,7 +110,7 @@ def _common_ancestor(subset: Array, traces: Array, mark: int) -> int:
     return root
 
 
-@kernel
+@inner_kernel
 def _move_root(
     subset: Array, root: int, old_root: int, traces: Array, arcs: Array, transitions: Array, output: Array
 ) -> int:
@@ -130,7 +130,7 @@ def _move_root(
     return frames
 
 
-@kernel
+@inner_kernel
 def _subset_hash(subset: Array, rank: int) -> int:
     hashed: Any = rank
     for element in subset:
@@ -142,7 +142,7 @@ def _subset_hash(subset: Array, rank: int) -> int:
     return hashed
 
 
-@kernel
+@inner_kernel
 def _group_by_label(
     subset: Array, first: Array, arcs: Array, acoustic_scale: float, groups: Array, links: Array
 ) -> float:
@@ -247,7 +247,7 @@ def build_subsets(
     return states[: used.states], output[: used.arcs], frames[: used.frames]
 
 
-@kernel
+@inner_kernel
 def _intern(
     subset: Array,
     root: int,

@@ -1,7 +1,7 @@
 """The loop for work that is too quick to be done an utterance at a time.
 
 Threads that each make many short calls spend their time handing over the interpreter's lock. So one thread
-at a time reads and checks a batch of utterances, while the others make a few long calls for theirs.
+reads and checks the utterances, and the work on a batch of them is a few long calls.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ from dtk.core.batch import batched
 from dtk.core.errors import UnusableUtterance
 from dtk.core.scores import Scores
 from dtk.models.model import Model
-from dtk.stages.turns import in_turns
+from dtk.stages.threads import in_order
 from dtk.stages.utterances import Item, Job, Result, Tally
 
 BATCH_FRAMES = 16_000  # Gathering a pdf's frames is quick only while they all fit in the cache.
@@ -58,19 +58,15 @@ class Scored(Generic[Item]):
         return replace(batch, items=results).selected(usable)
 
 
-def work_in_batches(
+def each_batch(
     model: Model,
     fetch: Callable[[str, Array], Item],
     work: Callable[[Scored[Item]], Iterable[Result]],
-    consume: Callable[[Result], None],
     utterances: Iterable[tuple[str, Array]],
     job: Job,
     frames: int = BATCH_FRAMES,
-) -> None:
-    """`fetch(key, feats)` gives an utterance's item, or raises UnusableUtterance.
-
-    The threads `consume` all that `work` yields, one at a time and in order.
-    """
+) -> Iterator[Result]:
+    """All that `work` yields, in order. `fetch` gives an utterance's item, or raises UnusableUtterance."""
     tally = Tally(job)
 
     def fetched() -> Iterator[_Entry[Item]]:
@@ -84,11 +80,9 @@ def work_in_batches(
         batch = _scored(model, entries, tally.skip)
         return list(work(batch)) if batch else []
 
-    def consume_all(results: list[Result]) -> None:
-        for result in results:
-            consume(result)
-
-    in_turns(attempt, consume_all, batched(fetched(), frames, lambda entry: len(entry[1])), job.num_threads)
+    batches = batched(fetched(), frames, lambda entry: len(entry[1]))
+    for results in in_order(attempt, batches, job.num_threads):
+        yield from results
     tally.close()
 
 

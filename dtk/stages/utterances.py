@@ -3,9 +3,7 @@
 import logging
 import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
@@ -15,6 +13,7 @@ from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.shard import Shard
 from dtk.io.codecs import FEATURES
 from dtk.io.tables import read_table
+from dtk.stages.threads import in_order
 
 log = logging.getLogger(__name__)
 Item = TypeVar("Item")
@@ -68,21 +67,6 @@ class Tally:
                 f"more than --max-skipped={self._max_skipped:g} allows ({key}: {cause})"
             )
         log.info("done %d utterances, skipped %d", self.seen - len(self.skipped), len(self.skipped))
-
-
-def in_order(work: Callable[[Item], Result], items: Iterable[Item], num_threads: int) -> Iterator[Result]:
-    """`map` on threads, reading only a few items ahead."""
-    if num_threads == 1:
-        yield from map(work, items)
-        return
-    with ThreadPoolExecutor(num_threads) as pool:
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > 2 * num_threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
 
 
 def each_utterance(

@@ -14,7 +14,7 @@ from dtk.corpus.words import folded
 from dtk.feat.options import FbankOptions, MfccOptions
 from dtk.feat.recording import is_loud, loudness, recording_features
 from dtk.io.limits import MAX_FRAMES
-from dtk.stages.utterances import in_order
+from dtk.stages.threads import in_order
 from dtk.steps.cluster import Cluster
 from dtk.steps.text_aligner import Speech, TextAligner
 

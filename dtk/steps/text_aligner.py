@@ -19,7 +19,7 @@ from dtk.graph.training import GraphCompiler
 from dtk.hmm.forced import Aligner, Forcing
 from dtk.hmm.tree import read_tree
 from dtk.models.model import Model
-from dtk.stages.utterances import in_order
+from dtk.stages.threads import in_order
 from dtk.steps.acoustics import Acoustics
 
 # The longer an utterance, the more chances its best path has to fall behind.

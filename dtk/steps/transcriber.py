@@ -20,7 +20,7 @@ from dtk.models.model import Model
 from dtk.models.recogniser import Decoding, Recogniser
 from dtk.scoring.results import read_weights
 from dtk.stages.adaptation._labels import lattice_weights
-from dtk.stages.utterances import in_order
+from dtk.stages.threads import in_order
 from dtk.steps.acoustics import Acoustics
 from dtk.steps.recognition import ADAPTATION_BEAMS, ADAPTATION_LATTICE_BEAM, Recognition
 

@@ -12,7 +12,8 @@ from dtk.io.tables import lookup_table, read_table
 from dtk.models.files import read_hmm
 from dtk.stages.adaptation._labels import Input, Labels, same_frames
 from dtk.stages.feature_settings import check_features
-from dtk.stages.utterances import Job, each_utterance, in_order
+from dtk.stages.threads import in_order
+from dtk.stages.utterances import Job, each_utterance
 
 
 def acc_alignment_model(

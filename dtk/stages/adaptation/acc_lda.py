@@ -10,7 +10,8 @@ from dtk.stages.adaptation._labels import (
     silence_factors,
 )
 from dtk.stages.adaptation._sums import lda_matrices
-from dtk.stages.utterances import Job, in_order
+from dtk.stages.threads import in_order
+from dtk.stages.utterances import Job
 from dtk.update.lda import LdaStats
 
 

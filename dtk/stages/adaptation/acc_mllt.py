@@ -17,7 +17,8 @@ from dtk.stages.adaptation._labels import (
 )
 from dtk.stages.adaptation._sums import mllt_matrices
 from dtk.stages.feature_settings import check_features
-from dtk.stages.utterances import Job, in_order
+from dtk.stages.threads import in_order
+from dtk.stages.utterances import Job
 from dtk.update.mllt import mllt_stats
 from dtk.update.row_by_row import TransformStats
 

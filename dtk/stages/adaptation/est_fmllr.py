@@ -22,7 +22,8 @@ from dtk.stages.adaptation._labels import (
     silence_factors,
 )
 from dtk.stages.feature_settings import check_features
-from dtk.stages.utterances import Job, Tally, in_order
+from dtk.stages.threads import in_order
+from dtk.stages.utterances import Job, Tally
 from dtk.update.fmllr import Adaptation, FmllrOptions
 
 log = logging.getLogger(__name__)

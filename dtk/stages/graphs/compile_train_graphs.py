@@ -17,7 +17,8 @@ from dtk.io.fst import GRAPH, read_graph
 from dtk.io.sharding import keys_of_shard
 from dtk.io.tables import write_table
 from dtk.io.text import read_keyed
-from dtk.stages.utterances import Job, each_utterance, in_order
+from dtk.stages.threads import in_order
+from dtk.stages.utterances import Job, each_utterance
 
 log = logging.getLogger(__name__)
 _BATCH_WORDS = 1_000

@@ -11,7 +11,8 @@ from dtk.kernels.augmented import read_hmm_classifier
 from dtk.kernels.score_space import ScoreSpace, Space
 from dtk.stages.feature_settings import check_features
 from dtk.stages.kernels._vectors import WhiteningOption, read_whitener
-from dtk.stages.utterances import Job, each_utterance, in_order
+from dtk.stages.threads import in_order
+from dtk.stages.utterances import Job, each_utterance
 
 
 def compute_score_space(

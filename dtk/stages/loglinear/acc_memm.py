@@ -18,7 +18,8 @@ from dtk.models.memm import Memm
 from dtk.models.memm_stats import MIN_POST, memm_stats
 from dtk.stages.accumulation import keyed_batches, log_objective
 from dtk.stages.feature_settings import check_features
-from dtk.stages.utterances import Job, each_utterance, in_order
+from dtk.stages.threads import in_order
+from dtk.stages.utterances import Job, each_utterance
 
 _BATCH_SCORES = 1 << 19  # frames times pdfs
 

@@ -20,7 +20,8 @@ from dtk.models.loglinear_classifiers import aligned_stats, class_alignment
 from dtk.models.memm import Memm
 from dtk.stages.accumulation import keyed_batches, log_objective
 from dtk.stages.feature_settings import check_features
-from dtk.stages.utterances import Job, each_utterance, in_order
+from dtk.stages.threads import in_order
+from dtk.stages.utterances import Job, each_utterance
 from dtk.steps.classification._examples import class_indices, read_labels
 
 

@@ -11,7 +11,8 @@ from dtk.io.codecs import FEATURES
 from dtk.io.tables import read_table
 from dtk.kernels.augmented import Augmented, read_any_classifier
 from dtk.stages.feature_settings import check_features
-from dtk.stages.utterances import Job, in_order
+from dtk.stages.threads import in_order
+from dtk.stages.utterances import Job
 from dtk.steps.classification._decisions import write_decisions
 from dtk.steps.classification._examples import read_labels, usable
 

@@ -8,7 +8,8 @@ from dtk.kernels.conditional import Augmentation, Conditional, train_conditional
 from dtk.kernels.svm import train_large_margin
 from dtk.models.classifier import CLASSES_FILE
 from dtk.stages.feature_settings import check_features, record_features
-from dtk.stages.utterances import Job, in_order
+from dtk.stages.threads import in_order
+from dtk.stages.utterances import Job
 from dtk.steps.classification._examples import Examples
 from dtk.steps.classification._retraining import MaxSkipped
 from dtk.steps.cluster import Cluster
