@@ -10,7 +10,7 @@ import numba
 import numpy as np
 
 from dtk.infer import lanes
-from dtk.infer.scorer import LANES, blocks_of, score_blocks, vectors
+from dtk.infer.scorer import LANES, all_blocks, score_blocks, vectors
 from dtk.io.codecs import FEATURES
 from dtk.io.tables import read_table
 from dtk.models.files import read_model
@@ -41,7 +41,7 @@ def _gigaflops(multiplications: int, run: Callable[[], None]) -> float:
 def main(model: str, feats_rspecifier: str) -> None:
     feats = np.concatenate([each for _, each in islice(read_table(feats_rspecifier, FEATURES), 2)])
     scores, values = read_model(model).score(feats), np.ones((6, LANES), np.float32)
-    blocks = blocks_of(scores.frames)
+    blocks = all_blocks(scores.frames)
     out = vectors(len(blocks), scores.num_pdfs)
     peak = max(
         _gigaflops(values.size * _ROUNDS, lambda wide=wide: _multiply_add(values, 0.5, wide))

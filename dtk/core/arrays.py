@@ -17,18 +17,28 @@ def packed(values: ArrayLike, dtype: DTypeLike) -> Array:
 
 def pack_fields(record: object, **dtypes: DTypeLike) -> None:
     """Apply `packed` to the named fields of a frozen dataclass that is being built."""
+    fields = vars(record)
     for name, dtype in dtypes.items():
-        object.__setattr__(record, name, packed(getattr(record, name), dtype))
+        fields[name] = packed(fields[name], dtype)
 
 
 def offsets_of(lengths: ArrayLike) -> Array:
     """Where each of some consecutive runs starts, and where the last one ends."""
-    return np.concatenate(([0], np.cumsum(lengths))).astype(np.int32)
+    offsets = np.zeros(np.size(lengths) + 1, np.int32)
+    offsets[1:] = np.add.accumulate(lengths)
+    return offsets
 
 
 def joined(parts: Sequence[Array], strides: ArrayLike | None = None) -> Array:
-    """The parts end to end. Given strides, each part's values grow by the strides of those before it."""
-    whole = np.concatenate(parts)
+    """The parts end to end, in the type of the first.
+
+    Given strides, each part's values grow by the strides of those before it.
+    """
+    # `np.concatenate` would hand the interpreter's lock to another thread, and wait for it, for every part.
+    dtype, row = parts[0].dtype, parts[0].shape[1:]
+    whole = np.frombuffer(
+        bytearray().join([np.ascontiguousarray(part, dtype).data for part in parts]), dtype
+    ).reshape(-1, *row)
     if strides is not None:
         whole += offsets_of(strides)[:-1].repeat([len(part) for part in parts])
     return whole
@@ -38,3 +48,16 @@ def spans(starts: Array, lengths: Array) -> Array:
     """The ranges `starts[i] : starts[i] + lengths[i]`, end to end."""
     offsets = offsets_of(lengths)
     return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1], dtype=np.int32)
+
+
+def least(values: Array) -> float:
+    """As `min`, which takes several times as long to start; inf if there are none."""
+    return values.item(values.argmin()) if len(values) else np.inf
+
+
+def greatest(values: Array) -> float:
+    return values.item(values.argmax()) if len(values) else -np.inf
+
+
+def within(values: Array, start: int, end: int) -> bool:
+    return start <= least(values) and greatest(values) < end

@@ -26,7 +26,7 @@ class kernel:
         self._dispatcher: Any = None
 
     def __call__(self, *arguments: Any) -> Any:
-        return self._compiled()(*arguments)
+        return (self._dispatcher or self._compiled())(*arguments)
 
     @property
     def _numba_type_(self) -> Any:
@@ -41,9 +41,10 @@ class kernel:
                 from dtk.core.kernel_cache import KernelCache
 
                 compiler = numba.njit(nogil=True, error_model="numpy", _nrt=self.counts_references)
-                self._dispatcher = compiler(self.interpreted)
+                dispatcher = compiler(self.interpreted)
                 with suppress(RuntimeError):  # With nowhere to write a cache, each process compiles.
-                    self._dispatcher._cache = KernelCache(self.interpreted, self._sources())
+                    dispatcher._cache = KernelCache(self.interpreted, self._sources())
+                self._dispatcher = dispatcher
             return self._dispatcher
 
     def _sources(self) -> set[str]:

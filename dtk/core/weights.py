@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dtk.core.arrays import Array, joined, pack_fields
+from dtk.core.arrays import Array, joined, pack_fields, packed
+from dtk.core.jit import kernel
 from dtk.core.lattice import Lattice
 
 
@@ -30,7 +31,9 @@ class Weights:
     @classmethod
     def from_arcs(cls, lattice: Lattice, values: Array) -> "Weights":
         """Give each frame of each arc that arc's value."""
-        return cls(lattice.frames, lattice.transitions, np.repeat(values, lattice.lengths))
+        assert len(values) == lattice.num_arcs
+        frames, spread = _spread(lattice.times, lattice.source, lattice.offsets, packed(values, np.float64))
+        return cls(frames, lattice.transitions, spread)
 
     @classmethod
     def joined(cls, parts: Sequence["Weights"], lengths: Sequence[int] | None = None) -> "Weights":
@@ -43,3 +46,13 @@ class Weights:
 
     def selected(self, keep: Array) -> "Weights":
         return Weights(self.frame[keep], self.transition[keep], self.value[keep])
+
+
+@kernel
+def _spread(times: Array, source: Array, offsets: Array, values: Array) -> tuple[Array, Array]:
+    frames, spread = np.empty(offsets[-1], np.int32), np.empty(offsets[-1])
+    for arc in range(len(source)):
+        shift = times[source[arc]] - offsets[arc]
+        for entry in range(np.uint64(offsets[arc]), np.uint64(offsets[arc + 1])):
+            frames[entry], spread[entry] = np.int64(entry) + shift, values[arc]
+    return frames, spread

@@ -72,8 +72,13 @@ class Contest:
     def contrast(self, wanted: PathSum, unwanted: PathSum, factor: float = 1.0) -> Weights:
         """The derivative of `factor` times the log ratio of the two totals."""
         if self.settings.cancel:  # Cancelling whole arcs first halves the work.
-            return self._spread(factor * (wanted.arcs - unwanted.arcs))
-        return Weights.joined([self._spread(factor * wanted.arcs), self._spread(-factor * unwanted.arcs)])
+            return Weights.from_arcs(self.lattice, factor * (wanted.arcs - unwanted.arcs))
+        return Weights.joined(
+            [
+                Weights.from_arcs(self.lattice, factor * wanted.arcs),
+                Weights.from_arcs(self.lattice, -factor * unwanted.arcs),
+            ]
+        )
 
     def lm_slope(self, wanted: PathSum, unwanted: PathSum) -> float:
         """The derivative of that log ratio in the log of the LM scale."""
@@ -88,7 +93,7 @@ class Contest:
 
     def matching_frames(self, classes: Array) -> Array:
         """How many of each arc's frames are in the reference's class, given each transition id's class."""
-        matches = classes[self.lattice.transitions] == classes[self.alignment][self._frames]
+        matches = classes[self.lattice.transitions] == classes[self.alignment][self.lattice.frames]
         return arc_sums(self.lattice, matches)
 
     def _without(self, last_arcs: Array) -> PathSum:
@@ -96,16 +101,9 @@ class Contest:
         sums = forward_backward(self.unfolding, np.where(last_arcs, np.inf, self._costs[origin]))
         return PathSum(sums.log_total, np.bincount(origin, sums.arcs, self.lattice.num_arcs))
 
-    def _spread(self, arc_values: Array) -> Weights:
-        return Weights(self._frames, self.lattice.transitions, arc_values.repeat(self.lattice.lengths))
-
     @cached_property
     def _costs(self) -> Array:
         return self.lattice.costs(self.settings.acoustic_scale, self.settings.lm_scale)
-
-    @cached_property
-    def _frames(self) -> Array:
-        return self.lattice.frames
 
 
 def arc_sums(lattice: Lattice, values: Array) -> Array:

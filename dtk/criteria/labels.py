@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dtk.core.arrays import Array
+from dtk.core.arrays import Array, packed
 from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.criteria.segments import Segments
 from dtk.hmm.alignment import phone_segments
@@ -23,7 +23,7 @@ class Labels:
         self.pdfs = transitions.pdfs
         self.silent = np.isin(transitions.phones, list(lang.silence_phones) if lang else [])
         # Each phone but silence is spelt once, by the transition that leaves it.
-        self.spelling = transitions.phones * (transitions.is_final & ~self.silent)
+        self.spelling = packed(transitions.phones * (transitions.is_final & ~self.silent), np.int32)
 
     @property
     def lang(self) -> Lang:

@@ -20,7 +20,7 @@ from dtk.criteria.mpe import mpe
 from dtk.criteria.mpfe import mpfe
 from dtk.criteria.mwe import mwe
 from dtk.criteria.outcome import MISSING_MARGIN, Outcome, Reference
-from dtk.criteria.reference import first_arc_only, unfold
+from dtk.criteria.reference import first_arc_only, unfold_alignment, unfold_words
 from dtk.criteria.rescoring import relative_acoustic_costs
 from dtk.criteria.sentence import sentence
 from dtk.criteria.settings import CriterionSettings
@@ -82,12 +82,9 @@ class LatticeCriterion:
         if settings.n_best:
             costs = lattice.costs(settings.acoustic_scale, settings.lm_scale)
             lattice = n_best_list(lattice, costs, settings.n_best)
-        if words is None:
-            unfolding = unfold(
-                lattice, lattice.offsets, spelling.take(lattice.transitions), spelling.take(alignment)
-            )
-        else:
-            unfolding = unfold(lattice, np.arange(lattice.num_arcs + 1), lattice.word, words)
+        unfolding = (
+            unfold_alignment(lattice, alignment, spelling) if words is None else unfold_words(lattice, words)
+        )
         if added := not unfolding.ends_right.any():
             lattice = _with_reference(lattice, alignment)
             unfolding = first_arc_only(lattice)

@@ -9,6 +9,8 @@ from dtk.core.arrays import Array, joined, packed
 from dtk.core.jit import inner_kernel, kernel
 from dtk.core.lattice import Lattice
 
+_AS_THEY_ARE = np.zeros(0, np.int32)
+
 
 class Unfolding(NamedTuple):
     """A lattice's paths, with each node split by how much of the reference has been spelt on the way to it.
@@ -32,10 +34,20 @@ class Unfolding(NamedTuple):
         return cls(sum(nodes) + 1, *columns, joined(right), joined(wrong))
 
 
-def unfold(lattice: Lattice, offsets: Array, symbols: Array, reference: Array) -> Unfolding:
-    """Arc a spells `symbols[offsets[a]:offsets[a + 1]]`; zeros spell nothing, there or in the reference."""
-    spelling = (packed(each, np.int32) for each in (offsets, symbols, reference[reference != 0]))
-    return Unfolding(*_unfold(lattice.source, lattice.dest, lattice.num_nodes, *spelling))
+def unfold_alignment(lattice: Lattice, alignment: Array, spelling: Array) -> Unfolding:
+    """A path is right if its transition ids, all within `spelling`, spell what the alignment does."""
+    labels = lattice.offsets, lattice.transitions, packed(alignment, np.int32), spelling
+    return Unfolding(*_unfold(lattice.source, lattice.dest, lattice.num_nodes, *labels))
+
+
+def unfold_words(lattice: Lattice, words: Array) -> Unfolding:
+    labels = (
+        np.arange(lattice.num_arcs + 1, dtype=np.int32),
+        lattice.word,
+        packed(words, np.int32),
+        _AS_THEY_ARE,
+    )
+    return Unfolding(*_unfold(lattice.source, lattice.dest, lattice.num_nodes, *labels))
 
 
 def first_arc_only(lattice: Lattice) -> Unfolding:
@@ -46,11 +58,18 @@ def first_arc_only(lattice: Lattice) -> Unfolding:
 
 
 @inner_kernel
-def _advance(position: int, symbols: Array, begin: int, end: int, reference: Array) -> int:
-    """The position in the reference after some more symbols, or -1 once they have strayed from it."""
+def _spelt(label: int, spelling: Array) -> int:
+    """0 spells nothing."""
+    return spelling[np.uint32(label)] if len(spelling) else label
+
+
+@inner_kernel
+def _advance(position: int, labels: Array, begin: int, end: int, reference: Array, spelling: Array) -> int:
+    """The position in the reference after some more labels, or -1 once they have strayed from it."""
     for index in range(begin, end):
-        if symbols[index] != 0:
-            if position < 0 or position == len(reference) or reference[position] != symbols[index]:
+        symbol = _spelt(labels[np.uint32(index)], spelling)
+        if symbol != 0:
+            if position < 0 or position == len(reference) or reference[position] != symbol:
                 return -1
             position += 1
     return position
@@ -58,8 +77,14 @@ def _advance(position: int, symbols: Array, begin: int, end: int, reference: Arr
 
 @kernel
 def _unfold(
-    source: Array, dest: Array, nodes: int, offsets: Array, symbols: Array, reference: Array
+    source: Array, dest: Array, nodes: int, offsets: Array, labels: Array, wanted: Array, spelling: Array
 ) -> tuple[int, Array, Array, Array, Array, Array]:
+    """Arc a has `labels[offsets[a]:offsets[a + 1]]`, and the reference has those `wanted`."""
+    reference, length = np.empty(len(wanted), np.int32), 0
+    for label in wanted:
+        reference[length] = _spelt(label, spelling)
+        length += reference[length] != 0
+    reference = reference[:length]
     # A node gets one copy for each position from low to high - 1, and a last one for paths that strayed.
     low, high = np.zeros(nodes, np.int64), np.zeros(nodes, np.int64)
     high[0] = 1
@@ -68,7 +93,7 @@ def _unfold(
         here, there = source[arc], dest[arc]
         capacity += high[here] - low[here] + 1
         for position in range(low[here], high[here]):
-            after = _advance(position, symbols, offsets[arc], offsets[arc + 1], reference)
+            after = _advance(position, labels, offsets[arc], offsets[arc + 1], reference, spelling)
             if after >= 0:
                 low[there] = min(low[there], after) if high[there] > 0 else after
                 high[there] = max(high[there], after + 1)
@@ -91,7 +116,7 @@ def _unfold(
             position = low[here] + copy - first[here] if copy + 1 < first[here + 1] else -1
             for arc in range(begin, end):
                 there = dest[arc]
-                after = _advance(position, symbols, offsets[arc], offsets[arc + 1], reference)
+                after = _advance(position, labels, offsets[arc], offsets[arc + 1], reference, spelling)
                 if there == nodes - 1:
                     target = first[there]
                     ends[int(after != len(reference)), count] = True

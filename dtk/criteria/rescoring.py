@@ -1,14 +1,12 @@
 """Rescores a lattice only where its paths disagree, which in training is a small share of the frames."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from dtk.core.arrays import Array
 from dtk.core.jit import kernel
 from dtk.core.lattice import Lattice
 from dtk.core.scores import Scores
-from dtk.infer.scorer import score_entries
+from dtk.infer.scorer import blocks_of, entries_in_blocks
 
 
 def relative_acoustic_costs(lattice: Lattice, scores: Scores, kept_frames: Array | None) -> Array:
@@ -16,15 +14,26 @@ def relative_acoustic_costs(lattice: Lattice, scores: Scores, kept_frames: Array
 
     The lattice's frames and transition ids must be known to fit the scores.
     """
-    disputed, (frames, transitions, arcs) = _disputed(
-        lattice.times, lattice.source, lattice.offsets, lattice.transitions, scores.pdfs
-    )
-    if not len(disputed):
-        return np.zeros(lattice.num_arcs)
-    values = score_entries(replace(scores, frames=scores.frames[disputed]), frames, transitions)
-    if kept_frames is not None:
-        values *= kept_frames[disputed][frames]
-    return -np.bincount(arcs, values, lattice.num_arcs)
+    kept = np.ones(lattice.num_frames, bool) if kept_frames is None else kept_frames
+    layout = lattice.times, lattice.source, lattice.offsets, lattice.transitions
+    return _relative_costs(layout, scores.frames, scores.rows, scores.offsets, scores.pdfs, kept)
+
+
+@kernel
+def _relative_costs(
+    layout: tuple[Array, Array, Array, Array],
+    statistics: Array,
+    rows: Array,
+    offsets: Array,
+    pdfs: Array,
+    kept: Array,
+) -> Array:
+    disputed, (frames, transitions, arcs) = _disputed(*layout, pdfs)
+    values = entries_in_blocks(blocks_of(statistics, disputed), rows, offsets, pdfs, frames, transitions)
+    costs = np.zeros(len(layout[1]))
+    for entry in range(len(values)):
+        costs[arcs[entry]] -= values[entry] * kept[disputed[frames[entry]]]
+    return costs
 
 
 @kernel

@@ -45,12 +45,7 @@ def split_by_sign(weights: Weights, cancel: bool) -> tuple[Weights, Weights]:
     With `cancel`, only the net weight of each transition at each frame remains. That keeps the gradient and
     lowers the denominator occupancy, and so the smoothing constant D.
     """
-    if len(weights.value) == 0:
-        return weights, weights
-    sizes = int(weights.frame.max()) + 1, int(weights.transition.max()) + 1
-    frame, transition, value, counts = _split(
-        weights.frame, weights.transition, weights.value, *sizes, cancel
-    )
+    frame, transition, value, counts = _split(weights.frame, weights.transition, weights.value, cancel)
     positive, negative = (
         Weights(frame[side, :count], transition[side, :count], value[side, :count])
         for side, count in enumerate(counts.tolist())
@@ -59,10 +54,10 @@ def split_by_sign(weights: Weights, cancel: bool) -> tuple[Weights, Weights]:
 
 
 @kernel
-def _split(
-    frame: Array, transition: Array, value: Array, num_frames: int, num_ids: int, cancel: bool
-) -> tuple[Array, Array, Array, Array]:
-    size = len(value)
+def _split(frame: Array, transition: Array, value: Array, cancel: bool) -> tuple[Array, Array, Array, Array]:
+    size, num_frames, num_ids = len(value), 0, 0
+    for entry in range(size):
+        num_frames, num_ids = max(num_frames, frame[entry] + 1), max(num_ids, transition[entry] + 1)
     # Each frame's entries as a linked list; links are entry + 1, so that 0 ends a list.
     head, link = np.zeros(num_frames, np.int32), np.empty(size, np.int32)
     for entry in range(size):

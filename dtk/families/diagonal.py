@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from dtk.core.arrays import Array
+from dtk.core.arrays import Array, packed
+from dtk.core.jit import kernel
+from dtk.families.family import MAX_FEATURE
 from dtk.families.gaussian import LOG_2PI, Gaussian
 
 
@@ -20,6 +22,14 @@ class DiagonalGaussian(Gaussian):
 
     def products(self, left: Array, right: Array) -> Array:
         return left * right
+
+    def frames(self, feats: Array) -> Array:
+        """In one pass, as numpy's seven take a tenth of an alignment's time."""
+        if len(feats) and feats.shape[1] == self.dim:
+            frames, is_sound = _frames(packed(feats, np.float32), np.full(self.dim, self.origin, np.float32))
+            if is_sound:
+                return frames
+        return super().frames(feats)
 
     def sample(self, parameters: Array, rng: np.random.Generator) -> Array:
         return rng.normal(self.means(parameters), np.sqrt(self.variances(parameters)))
@@ -76,3 +86,17 @@ class DiagonalGaussian(Gaussian):
     def free_scale(self, parameters: Array) -> Array:
         deviations = np.sqrt(self.variances(parameters))
         return np.hstack((deviations, np.full_like(deviations, np.sqrt(2))))
+
+
+@kernel
+def _frames(feats: Array, origin: Array) -> tuple[Array, bool]:
+    dim, is_sound = len(origin), True
+    frames = np.empty((len(feats), 2 * dim + 1), np.float32)
+    for frame in range(len(feats)):
+        for k in range(dim):
+            frames[frame, k] = feats[frame, k] - origin[k]
+            is_sound &= abs(feats[frame, k]) < np.float32(MAX_FEATURE)
+        for k in range(dim):
+            frames[frame, np.uint64(dim + k)] = (feats[frame, k] - origin[k]) ** 2
+        frames[frame, -1] = 1.0
+    return frames, is_sound

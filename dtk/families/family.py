@@ -83,6 +83,13 @@ class Family(ABC):
         """T(x) for each frame."""
         return feats
 
+    def frames(self, feats: Array) -> Array:
+        """Each checked frame's T(x), then a 1: `Scores.frames`."""
+        self.check(feats)
+        frames = np.empty((len(feats), self.size + 1), np.float32)
+        frames[:, :-1], frames[:, -1] = self.statistics(feats), 1
+        return frames
+
     def log_base(self, feats: Array) -> Array:
         """ln b(x) for each frame."""
         return np.zeros(len(feats))

@@ -84,14 +84,6 @@ class Mixtures:
             raise InvalidParameters("the model's parameters are too extreme to score in single precision")
         return rows
 
-    def frames(self, feats: Array) -> Array:
-        """Each frame's T(x), then a 1: `Scores.frames`."""
-        self.family.check(feats)
-        frames = np.empty((len(feats), self.family.size + 1), np.float32)
-        frames[:, :-1] = self.family.statistics(feats)
-        frames[:, -1] = 1
-        return frames
-
     def sample(self, pdfs: ArrayLike, rng: np.random.Generator) -> Array:
         """A frame from each of these pdfs."""
         pdfs = np.asarray(pdfs)

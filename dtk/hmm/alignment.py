@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtk.core.arrays import Array
+from dtk.core.arrays import Array, within
 from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.graph import Graph
 from dtk.hmm.transitions import Transitions
@@ -106,7 +106,7 @@ def check_fits(graph: Graph, path: Array, num_frames: int) -> None:
 
 
 def check_ids(transitions: Transitions, ids: Array, lowest: int, owner: str) -> None:
-    if len(ids) and not lowest <= ids.min() <= ids.max() <= transitions.num_ids:
+    if not within(ids, lowest, transitions.num_ids + 1):
         raise UnusableUtterance(
             f"the {owner} is for another model: its ids are not all from 1 to {transitions.num_ids}"
         )

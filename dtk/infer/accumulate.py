@@ -7,7 +7,15 @@ from dtk.core.jit import kernel
 from dtk.core.scores import Scores
 from dtk.core.stats import Counts
 from dtk.core.weights import Weights
-from dtk.infer.scorer import LANES, check_entries, lanes, score_components, vectors
+from dtk.infer.scorer import (
+    LANES,
+    blocks_of,
+    check_entries,
+    fill_block,
+    lanes,
+    room_for_components,
+    score_components,
+)
 
 _NEGLIGIBLE = 3e-5  # A component this far below the best one gets no share.
 
@@ -25,7 +33,7 @@ def accumulate(scores: Scores, weights: Weights) -> Counts:
 
 def add_weights(counts: Counts, scores: Scores, weights: Weights, components: tuple[Array, ...]) -> None:
     """Add to `counts` in place, given the weights and their `component_weights`."""
-    counts.transitions[:] += np.bincount(weights.transition, weights.value, len(scores.pdfs))
+    _add_transitions(counts.transitions, weights.transition, weights.value)
     _add_frames(counts.components, scores.frames, *components)
 
 
@@ -35,33 +43,28 @@ def component_weights(scores: Scores, weights: Weights) -> tuple[Array, Array, A
     Frames that share a pdf are scored together, so this is quickest on many utterances joined end to end.
     """
     check_entries(scores, weights.frame, weights.transition)
-    pdfs = scores.pdfs[weights.transition]
-    starts, frames, values = _by_pdf(pdfs, weights.frame, weights.value, scores.num_pdfs, scores.num_frames)
-    sizes = scores.offsets[1:] - scores.offsets[:-1]
-    room = int(sizes @ (starts[1:] - starts[:-1])) + 1
-    out = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room)
-    scratch = vectors(1, scores.frames.shape[1]), vectors(int(sizes.max()) + 4)
-    used = _share(scores.frames, scores.rows, scores.offsets, starts, frames, values, *scratch, *out)
-    return out[0][:used], out[1][:used], out[2][:used]
+    entries = weights.frame, weights.transition, weights.value
+    return _share(scores.frames, scores.rows, scores.offsets, scores.pdfs, *entries)
 
 
 @kernel
 def _by_pdf(
-    pdfs: Array, frames: Array, values: Array, num_pdfs: int, num_frames: int
+    pdfs: Array, frames: Array, transitions: Array, values: Array, num_pdfs: int, num_frames: int
 ) -> tuple[Array, Array, Array]:
     """Sort the entries by pdf and add up those that share a frame too."""
     ends = np.zeros(num_pdfs + 1, np.int64)
-    for pdf in pdfs:
-        ends[pdf + 1] += 1
+    for transition in transitions:
+        ends[pdfs[transition] + 1] += 1
     for pdf in range(num_pdfs):
         ends[pdf + 1] += ends[pdf]
-    order = np.empty(len(pdfs), np.int32)
-    for entry in range(len(pdfs)):
-        order[ends[pdfs[entry]]] = entry
-        ends[pdfs[entry]] += 1
+    order = np.empty(len(frames), np.int32)
+    for entry in range(len(frames)):
+        pdf = pdfs[transitions[entry]]
+        order[ends[pdf]] = entry
+        ends[pdf] += 1
 
     starts, place = np.zeros(num_pdfs + 1, np.int64), np.zeros(num_frames, np.int32)  # place counts from 1
-    out_frames, out_values = np.empty(len(pdfs), np.int32), np.empty(len(pdfs))
+    out_frames, out_values = np.empty(len(frames), np.int32), np.empty(len(frames))
     used = 0
     for pdf in range(num_pdfs):
         for position in range(ends[pdf - 1] if pdf else 0, ends[pdf]):
@@ -81,18 +84,25 @@ def _share(
     statistics: Array,
     rows: Array,
     offsets: Array,
-    starts: Array,
+    pdfs: Array,
     frames: Array,
+    transitions: Array,
     values: Array,
-    block: Array,
-    likelihoods: Array,
-    out_frames: Array,
-    out_components: Array,
-    out_values: Array,
-) -> int:
-    used = 0
-    block[:] = 0.0
-    factors = np.empty(LANES)
+) -> tuple[Array, Array, Array]:
+    starts, frames, values = _by_pdf(pdfs, frames, transitions, values, len(offsets) - 1, len(statistics))
+    room, used = 1, 0
+    for pdf in range(len(offsets) - 1):
+        room += (offsets[pdf + 1] - offsets[pdf]) * (starts[pdf + 1] - starts[pdf])
+    out_frames, out_components, out_values = (
+        np.empty(room, np.int32),
+        np.empty(room, np.int32),
+        np.empty(room),
+    )
+    block, likelihoods, factors = (
+        blocks_of(statistics, frames[:0]),
+        room_for_components(offsets),
+        np.empty(LANES),
+    )
     for pdf in range(len(offsets) - 1):
         base, size = offsets[pdf], offsets[pdf + 1] - offsets[pdf]
         if size == 1:  # Nothing needs scoring.
@@ -102,10 +112,7 @@ def _share(
             continue
         for first in range(starts[pdf], starts[pdf + 1], LANES):
             count = min(LANES, starts[pdf + 1] - first)
-            for lane in range(count):
-                frame = np.uint32(frames[first + lane])
-                for column in range(statistics.shape[1]):
-                    block[0, column, lane] = statistics[frame, column]
+            fill_block(block, 0, statistics, frames[first : first + count])
             top = lanes.full(-1e34)
             score_components(block, 0, rows, np.int64(base), np.int64(base + size), likelihoods)
             for row in range(size):
@@ -122,7 +129,16 @@ def _share(
                     out_frames[used], out_components[used] = frames[first + lane], base + row
                     out_values[used] = likelihoods[row, lane] * factors[lane]
                     used += likelihoods[row, lane] > _NEGLIGIBLE
-    return used
+    return out_frames[:used], out_components[:used], out_values[:used]
+
+
+@kernel
+def _add_transitions(sums: Array, transitions: Array, values: Array) -> None:
+    own = np.zeros(len(sums))  # A batch's small weights are added together before they meet large sums.
+    for entry in range(len(values)):
+        own[transitions[entry]] += values[entry]
+    for transition in range(len(sums)):
+        sums[transition] += own[transition]
 
 
 @kernel

@@ -40,11 +40,17 @@ def forward_backward(lattice: Skeleton, costs: Array, accuracy: Array | None = N
     accuracy = np.zeros(len(costs)) if accuracy is None else packed(accuracy, np.float64)
     costs = packed(costs, np.float64)
     assert len(costs) == len(accuracy) == len(lattice.dest)
-    beta, arcs, ahead = backward(lattice.num_nodes, lattice.source, lattice.dest, costs, accuracy)
-    mass = np.zeros(lattice.num_nodes)
+    return Posteriors(*_both_ways(lattice.num_nodes, lattice.source, lattice.dest, costs, accuracy))
+
+
+@kernel
+def _both_ways(
+    num_nodes: int, source: Array, dest: Array, costs: Array, accuracy: Array
+) -> tuple[float, Array, float, Array]:
+    beta, arcs, ahead = backward(num_nodes, source, dest, costs, accuracy)
+    mass = np.zeros(num_nodes)
     mass[0] = 1.0
-    gradient = forward(mass, lattice.source, lattice.dest, arcs, accuracy, ahead)
-    return Posteriors(float(beta[0]), arcs, float(ahead[0]), gradient)
+    return beta[0], arcs, ahead[0], forward(mass, source, dest, arcs, accuracy, ahead)
 
 
 @kernel

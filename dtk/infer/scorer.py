@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dtk.core.arrays import Array, packed
+from dtk.core.arrays import Array, packed, within
 from dtk.core.errors import UnusableUtterance
 from dtk.core.jit import LazyModule, inner_kernel, kernel
 from dtk.core.lattice import Lattice
@@ -18,29 +18,37 @@ lanes = LazyModule("dtk.infer.lanes")
 
 def vectors(*shape: int) -> Array:
     """Uninitialised float32 (*shape, LANES). It starts on a cache line, or every load would touch two."""
-    size = math.prod(shape) * LANES
-    raw = np.empty(size + 16, np.float32)
-    start = -raw.__array_interface__["data"][0] // 4 % 16
-    return raw[start : start + size].reshape(*shape, LANES)
-
-
-def blocks_of(frames: Array) -> Array:
-    """The frames as (blocks, width, LANES), padded with zeros."""
-    whole, rest = divmod(len(frames), LANES)
-    blocks = vectors(whole + 1, frames.shape[1])
-    _transpose(frames, blocks[:whole])
-    blocks[whole] = 0
-    blocks[whole, :, :rest] = frames[whole * LANES :].T
-    return blocks
+    return aligned_vectors.interpreted(math.prod(shape)).reshape(*shape, LANES)
 
 
 @kernel
-def _transpose(frames: Array, blocks: Array) -> None:
-    for block in range(len(blocks)):
-        part = frames[block * LANES : (block + 1) * LANES]
+def aligned_vectors(count: int) -> Array:
+    raw = np.empty(count * LANES + 16, np.float32)
+    start = -np.int64(raw.ctypes.data) // 4 % 16
+    return raw[start : start + count * LANES].reshape(count, LANES)
+
+
+@kernel
+def blocks_of(frames: Array, chosen: Array) -> Array:
+    """The chosen frames as (blocks, width, LANES), padded with zeros."""
+    count, width = len(chosen) // LANES + 1, frames.shape[1]
+    blocks = aligned_vectors(count * width).reshape(count, width, LANES)
+    blocks[-1] = 0.0
+    for block in range(count):
+        fill_block(blocks, block, frames, chosen[block * LANES : (block + 1) * LANES])
+    return blocks
+
+
+@inner_kernel
+def fill_block(blocks: Array, block: int, frames: Array, chosen: Array) -> None:
+    for lane in range(len(chosen)):
+        frame = np.uint32(chosen[lane])
         for column in range(frames.shape[1]):
-            for lane in range(LANES):
-                blocks[block, column, lane] = part[lane, column]
+            blocks[block, column, lane] = frames[frame, column]
+
+
+def all_blocks(frames: Array) -> Array:
+    return blocks_of(frames, np.arange(len(frames), dtype=np.int32))
 
 
 @kernel
@@ -49,7 +57,7 @@ def room_for_components(offsets: Array) -> Array:
     most = 0
     for pdf in range(len(offsets) - 1):
         most = max(most, offsets[pdf + 1] - offsets[pdf])
-    return np.empty((most + 3, LANES), np.float32)
+    return aligned_vectors(most + 3)
 
 
 @inner_kernel
@@ -76,12 +84,8 @@ def score_pdf(
     for row in range(size, size + 3):
         lanes.store(room, row, lanes.full(-1e35))
     for row in range(0, size, 4):
-        a, b, c, d = (
-            lanes.load(room, row),
-            lanes.load(room, row + 1),
-            lanes.load(room, row + 2),
-            lanes.load(room, row + 3),
-        )
+        a, b = lanes.load(room, row), lanes.load(room, row + 1)
+        c, d = lanes.load(room, row + 2), lanes.load(room, row + 3)
         previous = top
         top = lanes.maximum(top, lanes.maximum(lanes.maximum(a, b), lanes.maximum(c, d)))
         total = total * lanes.exp(previous - top) + lanes.exp(a - top) + lanes.exp(b - top)
@@ -100,7 +104,7 @@ def score_blocks(blocks: Array, rows: Array, offsets: Array, out: Array) -> None
 
 def score_table(scores: Scores) -> Array:
     """Every score but for `base`, as (frames, pdfs)."""
-    blocks = blocks_of(scores.frames)
+    blocks = all_blocks(scores.frames)
     out = vectors(len(blocks), scores.num_pdfs)
     score_blocks(blocks, scores.rows, scores.offsets, out)
     return out.transpose(0, 2, 1).reshape(-1, scores.num_pdfs)[: scores.num_frames]
@@ -108,7 +112,7 @@ def score_table(scores: Scores) -> Array:
 
 def check_entries(scores: Scores, frames: Array, transitions: Array) -> None:
     """Refuse frames and transition ids that the features or the model lack."""
-    if len(frames) and not 0 <= frames.min() <= frames.max() < scores.num_frames:
+    if not within(frames, 0, scores.num_frames):
         raise UnusableUtterance(
             f"frame {frames.max() + 1} is used, but the features have {scores.num_frames}"
         )
@@ -116,7 +120,7 @@ def check_entries(scores: Scores, frames: Array, transitions: Array) -> None:
 
 
 def check_transitions(pdfs: Array, transitions: Array) -> None:
-    if len(transitions) and not 0 < transitions.min() <= transitions.max() < len(pdfs):
+    if not within(transitions, 1, len(pdfs)):
         raise UnusableUtterance(f"its transition ids are not all the model's 1 to {len(pdfs) - 1}")
 
 
@@ -124,20 +128,19 @@ def score_entries(scores: Scores, frames: Array, transitions: Array) -> Array:
     """The score, but for `base`, of each transition id at its frame."""
     frames, transitions = packed(frames, np.int32), packed(transitions, np.int32)
     check_entries(scores, frames, transitions)
-    blocks = blocks_of(scores.frames)
-    computed = vectors(min(len(frames), len(blocks) * scores.num_pdfs))
-    return _score_entries(blocks, scores.rows, scores.offsets, frames, scores.pdfs[transitions], computed)
+    blocks = all_blocks(scores.frames)
+    return entries_in_blocks(blocks, scores.rows, scores.offsets, scores.pdfs, frames, transitions)
 
 
 @kernel
-def _score_entries(
-    blocks: Array, rows: Array, offsets: Array, frames: Array, pdfs: Array, computed: Array
+def entries_in_blocks(
+    blocks: Array, rows: Array, offsets: Array, pdfs: Array, frames: Array, transitions: Array
 ) -> Array:
     slots = np.zeros((len(blocks), len(offsets) - 1), np.int32)  # from 1
-    values = np.empty(len(frames))
+    values, computed = np.empty(len(frames)), aligned_vectors(min(len(frames), slots.size))
     used, room = 0, room_for_components(offsets)
     for entry in range(len(frames)):
-        block, pdf = frames[entry] // LANES, np.int64(pdfs[entry])
+        block, pdf = frames[entry] // LANES, np.int64(pdfs[transitions[entry]])
         if slots[block, pdf] == 0:
             score_pdf(blocks, block, rows, offsets, pdf, room, computed, used)
             used += 1

@@ -12,7 +12,7 @@ from dtk.core.arrays import Array, packed
 from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.lattice import Lattice
 from dtk.core.scores import Scores
-from dtk.infer.scorer import blocks_of, room_for_components, vectors
+from dtk.infer.scorer import all_blocks, room_for_components, vectors
 from dtk.infer.search_graph import SearchGraph
 from dtk.infer.search_loop import NO_PATH, TOO_LARGE, UNFINISHED, Memory, search_loop
 from dtk.infer.token_passing import RING, Pruning, ScoreCache
@@ -94,7 +94,7 @@ def search_each(
         raise DtkError(f"the graph uses {graph.num_pdfs} pdfs, but the model has {scores.num_pdfs}")
     if lattice_beam < 0:
         raise DtkError("--lattice-beam cannot be negative")
-    fst, blocks = graph.graph, blocks_of(scores.frames)
+    fst, blocks = graph.graph, all_blocks(scores.frames)
     serials, count = np.zeros((len(blocks), scores.num_pdfs), np.int32), np.array([RING], np.int32)
     limits = min(beams.min_active, beams.max_active), beams.max_active
     lattice_beam = min(float(lattice_beam), 1e30)

@@ -39,8 +39,10 @@ class Buffer:
         if 0 <= offset - self._origin <= len(self._data):
             self._position = offset - self._origin
         else:
+            if not 0 < offset - self.tell() < _SMALLEST_READ:  # Passing over a key is still reading on.
+                self._read_size = _SMALLEST_READ
             self._file.seek(offset)
-            self._data, self._origin, self._position, self._read_size = b"", offset, 0, _SMALLEST_READ
+            self._data, self._origin, self._position = b"", offset, 0
 
     def peek(self, size: int) -> bytes:
         """The next bytes, or fewer at the end of the file, without consuming them."""
@@ -53,7 +55,7 @@ class Buffer:
 
     def array(self, dtype: DTypeLike, count: int) -> Array:
         start = self._advance(count * np.dtype(dtype).itemsize)
-        return np.frombuffer(self._data, dtype, count, start).copy()
+        return np.frombuffer(bytearray(memoryview(self._data)[start : self._position]), dtype)
 
     def skip(self, size: int) -> None:
         if self._seekable and 0 < size <= MAX_OBJECT_BYTES:

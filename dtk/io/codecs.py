@@ -57,7 +57,7 @@ def compressed_features(method: int = compression.AUTOMATIC) -> Codec[Array]:
 
 def _read_cells(reader: Reader, count: int) -> Array:
     cells = reader.array(_CELL, count)
-    if (cells["size"] != 4).any():
+    if cells["size"].tobytes().strip(b"\4"):
         raise reader.error("damaged data: expected numbers of four bytes")
     return cells["value"].copy()
 

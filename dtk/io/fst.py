@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dtk.core.arrays import Array, offsets_of
+from dtk.core.arrays import Array, greatest, least, offsets_of, within
 from dtk.core.graph import Graph
 from dtk.core.jit import kernel
 from dtk.io import openfst
@@ -142,13 +142,13 @@ def _checked(reader: Reader, graph: Graph) -> Graph:
     """The graph, safe for kernels, without any arcs of infinite cost."""
     if graph.num_states and graph.start < 0:
         raise reader.error("the FST has no start state")
-    if graph.dest.view(np.uint32).max(initial=0) >= max(graph.num_states, 1):
+    if not within(graph.dest, 0, graph.num_states):
         raise reader.error("damaged FST: an arc leads to a state that does not exist")
-    if (graph.ilabel | graph.olabel).min(initial=0) < 0:
+    if min(least(graph.ilabel), least(graph.olabel)) < 0:
         raise reader.error("damaged FST: a label is negative")
-    if not (graph.cost.min(initial=0) > -np.inf and graph.final.min(initial=0) > -np.inf):
+    if not (least(graph.cost) > -np.inf and least(graph.final) > -np.inf):
         raise reader.error("the FST has a cost that is NaN or minus infinity")
-    if graph.cost.max(initial=0) < np.inf:
+    if greatest(graph.cost) < np.inf:
         return graph
     kept = graph.cost < np.inf
     source, dest, ilabel, olabel, cost = (

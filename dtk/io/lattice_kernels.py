@@ -149,7 +149,7 @@ def _trim(
 
 @kernel
 def read_body(body: Array, start: int, num_states: int, num_arcs: int, compact: bool) -> Any:
-    """A status; and of the complete paths, the nodes' times, the arc table by column, offsets and ids."""
+    """A status, and the fields of the Lattice that the complete paths form."""
     arcs, firsts = np.empty((num_arcs + num_states, 6), np.int32), np.empty(num_states + 2, np.int32)
     order, kept = np.empty(num_states + 1, np.int32), np.empty((6, len(arcs)), np.int32)
     nodes, times = np.full(len(order), -1, np.int32), np.full(len(order), -1, np.int32)
@@ -162,15 +162,17 @@ def read_body(body: Array, start: int, num_states: int, num_arcs: int, compact: 
         weight = kept[WEIGHT, num_arcs - 1]
         if not (kept[LENGTH, num_arcs - 1] or body[weight] or body[weight + 1]):
             num_nodes, num_arcs = num_nodes - 1, num_arcs - 1
-    offsets = np.zeros(num_arcs + 1, np.int32)
+    offsets, costs, reals = np.zeros(num_arcs + 1, np.int32), np.empty((2, num_arcs)), body.view(np.float32)
     for arc in range(num_arcs):
+        costs[0, arc], costs[1, arc] = reals[kept[WEIGHT, arc]], reals[kept[WEIGHT, arc] + 1]
         offsets[arc + 1] = offsets[arc] + kept[LENGTH, arc]
     transitions = np.empty(offsets[-1], np.int32)
     for arc in range(num_arcs):
         for index in range(kept[LENGTH, arc]):
             transitions[offsets[arc] + index] = transition = body[kept[STRING, arc] + index]
             status = status if transition > 0 else BAD_INDEX
-    return status, order[:num_nodes], kept[:, :num_arcs], offsets, transitions
+    source, dest, word = kept[SOURCE, :num_arcs], kept[DEST, :num_arcs], kept[WORD, :num_arcs]
+    return status, (order[:num_nodes], source, dest, word, costs[0], costs[1], offsets, transitions)
 
 
 @inner_kernel

@@ -28,16 +28,14 @@ def _read(reader: Reader) -> Lattice:
         compact = True
     if start < 0:
         return _pathless()
-    status, times, arcs, offsets, transitions = kernels.read_body(body, start, num_states, num_arcs, compact)
+    status, fields = kernels.read_body(body, start, num_states, num_arcs, compact)
     if status:
         raise reader.error(_FAULTS[status])
-    if not arcs.size:
+    if not (lattice := Lattice(*fields)).num_arcs:
         return _pathless()
-    if times[-1] > MAX_FRAMES:
-        raise reader.error(f"{times[-1]:,} frames are more than the limit of {MAX_FRAMES:,}")
-    source, dest, word, weight = arcs[:4]
-    costs = body.view(np.float32)
-    return Lattice(times, source, dest, word, costs[weight], costs[1:][weight], offsets, transitions)
+    if lattice.num_frames > MAX_FRAMES:
+        raise reader.error(f"{lattice.num_frames:,} frames are more than the limit of {MAX_FRAMES:,}")
+    return lattice
 
 
 def _skip(reader: Reader) -> None:

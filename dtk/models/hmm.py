@@ -66,7 +66,7 @@ class Hmm:
 
     def score(self, feats: Array, lengths: Array | None = None) -> Scores:
         mixtures = self.mixtures
-        frames = mixtures.frames(feats)
+        frames = mixtures.family.frames(feats)
         base = mixtures.family.log_base(feats)
         return Scores(frames, mixtures.rows, mixtures.offsets, self.transitions.pdfs, base)
 

@@ -110,7 +110,7 @@ class LogLinear:
     def potentials(self, feats: Array) -> Scores:
         """For each pdf, the log of the sum over its hidden components of exp(weights . features)."""
         mixtures, base = self.hmm.mixtures, np.zeros(len(feats))
-        return Scores(mixtures.frames(feats), self.rows, mixtures.offsets, self.transitions.pdfs, base)
+        return Scores(mixtures.family.frames(feats), self.rows, mixtures.offsets, self.transitions.pdfs, base)
 
     def _write(self, writer: Writer, opening: str) -> None:
         writer.token(opening)

@@ -143,7 +143,7 @@ def test_identical_frames_give_floored_distributions(name, value, rng):
     frame = np.float32([[0.2, 0.3, 0.5]] if name == "dirichlet" else [[value] * 3])
     eta = family.statistics(frame).astype(float)
     mixtures = Mixtures.single(family, family.floored(eta, eta[0], 0.001))
-    assert np.isfinite(mixtures.frames(frame) @ mixtures.rows.T).all()
+    assert np.isfinite(mixtures.family.frames(frame) @ mixtures.rows.T).all()
 
 
 @pytest.mark.parametrize(
