@@ -26,8 +26,8 @@ class DiagonalGaussian(Gaussian):
     def frames(self, feats: Array) -> Array:
         """In one pass, as numpy's seven take a tenth of an alignment's time."""
         if len(feats) and feats.shape[1] == self.dim:
-            frames, is_sound = _frames(packed(feats, np.float32), np.full(self.dim, self.origin, np.float32))
-            if is_sound:
+            frames = np.empty((len(feats), self.size + 1), np.float32)
+            if _fill_frames(packed(feats, np.float32), np.full(self.dim, self.origin, np.float32), frames):
                 return frames
         return super().frames(feats)
 
@@ -89,9 +89,9 @@ class DiagonalGaussian(Gaussian):
 
 
 @kernel
-def _frames(feats: Array, origin: Array) -> tuple[Array, bool]:
+def _fill_frames(feats: Array, origin: Array, frames: Array) -> bool:
+    """Returns whether the features are within the limit."""
     dim, is_sound = len(origin), True
-    frames = np.empty((len(feats), 2 * dim + 1), np.float32)
     for frame in range(len(feats)):
         for k in range(dim):
             frames[frame, k] = feats[frame, k] - origin[k]
@@ -99,4 +99,4 @@ def _frames(feats: Array, origin: Array) -> tuple[Array, bool]:
         for k in range(dim):
             frames[frame, np.uint64(dim + k)] = (feats[frame, k] - origin[k]) ** 2
         frames[frame, -1] = 1.0
-    return frames, is_sound
+    return is_sound

@@ -18,7 +18,7 @@ from dtk.io.codecs import FEATURES
 from dtk.io.stats import write_stats
 from dtk.io.tables import read_table
 from dtk.models.model import Model
-from dtk.stages.batches import BATCH_FRAMES, Scored, Skip, each_batch
+from dtk.stages.batches import BATCH_FRAMES, Scored, Skip, work_in_batches
 from dtk.stages.utterances import Item, Job
 
 log = logging.getLogger(__name__)
@@ -93,12 +93,15 @@ def gather_batches(
         for part, added in weigh(batch):
             yield part, added, {side: component_weights(part.scores, w) for side, w in added.sides.items()}
 
-    for part, added, shares in each_batch(model, fetch, share_out, utterances, job, frames):
+    def add(shared_out: _SharedOut) -> None:
+        part, added, shares = shared_out
         totals.update(added.totals, frames=part.scores.num_frames, utterances=len(part.keys))
         for side, weights in added.sides.items():
             if side not in counts:
                 counts[side] = no_counts(part.scores)
             add_weights(counts[side], part.scores, weights, shares[side])
+
+    work_in_batches(model, fetch, share_out, add, utterances, job, frames)
     return Stats(model.fingerprint, counts, dict(totals))
 
 

@@ -1,7 +1,7 @@
 """The loop for work that is too quick to be done an utterance at a time.
 
 Threads that each make many short calls spend their time handing over the interpreter's lock. So one thread
-reads and checks the utterances, and the work on a batch of them is a few long calls.
+at a time reads and checks a batch of utterances, while the others make a few long calls for theirs.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ from dtk.core.batch import batched
 from dtk.core.errors import UnusableUtterance
 from dtk.core.scores import Scores
 from dtk.models.model import Model
-from dtk.stages.threads import in_order
+from dtk.stages.threads import in_turns
 from dtk.stages.utterances import Item, Job, Result, Tally
 
 BATCH_FRAMES = 16_000  # Gathering a pdf's frames is quick only while they all fit in the cache.
@@ -58,15 +58,19 @@ class Scored(Generic[Item]):
         return replace(batch, items=results).selected(usable)
 
 
-def each_batch(
+def work_in_batches(
     model: Model,
     fetch: Callable[[str, Array], Item],
     work: Callable[[Scored[Item]], Iterable[Result]],
+    consume: Callable[[Result], None],
     utterances: Iterable[tuple[str, Array]],
     job: Job,
     frames: int = BATCH_FRAMES,
-) -> Iterator[Result]:
-    """All that `work` yields, in order. `fetch` gives an utterance's item, or raises UnusableUtterance."""
+) -> None:
+    """`fetch(key, feats)` gives an utterance's item, or raises UnusableUtterance.
+
+    The threads `consume` all that `work` yields, one at a time and in order.
+    """
     tally = Tally(job)
 
     def fetched() -> Iterator[_Entry[Item]]:
@@ -80,9 +84,11 @@ def each_batch(
         batch = _scored(model, entries, tally.skip)
         return list(work(batch)) if batch else []
 
-    batches = batched(fetched(), frames, lambda entry: len(entry[1]))
-    for results in in_order(attempt, batches, job.num_threads):
-        yield from results
+    def consume_all(results: list[Result]) -> None:
+        for result in results:
+            consume(result)
+
+    in_turns(attempt, consume_all, batched(fetched(), frames, lambda entry: len(entry[1])), job.num_threads)
     tally.close()
 
 

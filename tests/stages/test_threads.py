@@ -4,15 +4,10 @@ from itertools import count
 import numpy as np
 import pytest
 
-from dtk.stages.threads import in_order
+from dtk.stages.threads import in_turns
 
 each_count = pytest.mark.parametrize("num_threads", [1, 2, 5])
 DELAYS = np.random.default_rng(0).exponential(1e-3, 60)
-
-
-def consume_all(work, consume, items, num_threads):
-    for result in in_order(work, items, num_threads):
-        consume(result)
 
 
 def slowly(item):
@@ -28,7 +23,7 @@ def test_results_are_consumed_in_order_with_few_read_ahead(num_threads):
         assert len(read) <= result + 3 * num_threads
         consumed.append(slowly(result + 7) - 7)
 
-    consume_all(slowly, consume, (read.append(item) or item for item in range(60)), num_threads)
+    in_turns(slowly, consume, (read.append(item) or item for item in range(60)), num_threads)
     assert consumed == list(range(60))
 
 
@@ -44,7 +39,7 @@ def test_the_first_error_is_raised_and_ends_the_reading(place, num_threads):
         return checked
 
     with pytest.raises(ValueError, match=f"{place} 20"):
-        consume_all(step("work"), step("consume"), map(step("read"), count()), num_threads)
+        in_turns(step("work"), step("consume"), map(step("read"), count()), num_threads)
 
 
 @each_count
@@ -55,4 +50,4 @@ def test_an_interrupt_stops_every_thread(num_threads):
         return slowly(item)
 
     with pytest.raises(KeyboardInterrupt):
-        consume_all(work, slowly, count(), num_threads)
+        in_turns(work, slowly, count(), num_threads)

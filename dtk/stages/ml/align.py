@@ -5,10 +5,10 @@ from dtk.core.graph import Graph
 from dtk.hmm.forced import Aligner, Forcing
 from dtk.io.codecs import FEATURES, INTS
 from dtk.io.fst import GRAPH
-from dtk.io.tables import lookup_table, read_table, write_table
+from dtk.io.tables import lookup_table, read_table, table_writer
 from dtk.models.files import read_model
 from dtk.models.hmm import Hmm
-from dtk.stages.batches import BATCH_FRAMES, Scored, each_batch
+from dtk.stages.batches import BATCH_FRAMES, Scored, work_in_batches
 from dtk.stages.feature_settings import check_features
 from dtk.stages.utterances import Job
 
@@ -38,6 +38,6 @@ def align(
     def fetch(key: str, feats: Array) -> Graph:
         return graphs.require(key)
 
-    with lookup_table(graphs_rspec, GRAPH) as graphs:
+    with lookup_table(graphs_rspec, GRAPH) as graphs, table_writer(ali_wspec, INTS) as write:
         utterances = read_table(feats_rspec, FEATURES, job.shard)
-        write_table(ali_wspec, INTS, each_batch(scorer, fetch, work, utterances, job, frames))
+        work_in_batches(scorer, fetch, work, lambda entry: write(*entry), utterances, job, frames)
