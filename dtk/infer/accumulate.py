@@ -3,7 +3,7 @@
 import numpy as np
 
 from dtk.core.arrays import Array
-from dtk.core.jit import kernel
+from dtk.core.jit import inner_kernel, kernel
 from dtk.core.scores import Scores
 from dtk.core.stats import Counts
 from dtk.core.weights import Weights
@@ -33,8 +33,7 @@ def accumulate(scores: Scores, weights: Weights) -> Counts:
 
 def add_weights(counts: Counts, scores: Scores, weights: Weights, components: tuple[Array, ...]) -> None:
     """Add to `counts` in place, given the weights and their `component_weights`."""
-    _add_transitions(counts.transitions, weights.transition, weights.value)
-    _add_frames(counts.components, scores.frames, *components)
+    _add(counts.transitions, weights.transition, weights.value, counts.components, scores.frames, components)
 
 
 def component_weights(scores: Scores, weights: Weights) -> tuple[Array, Array, Array]:
@@ -133,15 +132,23 @@ def _share(
 
 
 @kernel
-def _add_transitions(sums: Array, transitions: Array, values: Array) -> None:
-    own = np.zeros(len(sums))  # A batch's small weights are added together before they meet large sums.
+def _add(
+    totals: Array,
+    transitions: Array,
+    values: Array,
+    sums: Array,
+    statistics: Array,
+    shares: tuple[Array, ...],
+) -> None:
+    own = np.zeros(len(totals))  # A batch's small weights are added together before they meet large sums.
     for entry in range(len(values)):
         own[transitions[entry]] += values[entry]
-    for transition in range(len(sums)):
-        sums[transition] += own[transition]
+    for transition in range(len(totals)):
+        totals[transition] += own[transition]
+    _add_frames(sums, statistics, *shares)
 
 
-@kernel
+@inner_kernel
 def _add_frames(sums: Array, statistics: Array, frames: Array, components: Array, values: Array) -> None:
     entry = 0
     while entry < len(frames):
