@@ -16,9 +16,9 @@ class Case:
     check: str = ""
     versus: str = "Kaldi"  # what the peer is
     cores: int = 1  # the ratio is of CPU time on one core, and of wall time on more
-    least_runs: int = 1
+    rounds: int = 1  # of both lines in turn; the round with the median ratio counts
 
 
 def on_two_threads(line: str, remark: str = "") -> Case:
     name, same = f"{line.split()[1]}, two threads{remark}", "diff -r $ours $peer >&2 && echo same bytes"
-    return Case(name, f"{line} --num-threads=2", line, same, "one thread", 2, least_runs=3)
+    return Case(name, f"{line} --num-threads=2", line, same, "one thread", 2, rounds=5)

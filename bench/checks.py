@@ -8,6 +8,7 @@ import numpy as np
 from dtk.core.lattice import Lattice
 from dtk.io.codecs import FEATURES, INTS, MATRIX
 from dtk.io.lattices import LATTICE
+from dtk.io.stats import read_stats
 from dtk.io.tables import read_table
 from dtk.lattice.paths import best_path, words_of
 from dtk.models.files import read_model
@@ -58,6 +59,12 @@ def steps(start: str, ours: str, peer: str) -> str:
     return f"the means' steps correlate {np.corrcoef(np.array(after) - before)[0, 1]:.3f}"
 
 
+def sums(name: str) -> str:
+    ours, peer = (read_stats(f"{os.environ[side]}/{name}").sides for side in ("ours", "peer"))
+    gaps = (abs(ours[side].occupancy - peer[side].occupancy).max() for side in peer)
+    return f"occupancies within {max(gaps):.2g}"
+
+
 def growth() -> str:
     return f"{_ratio('cpu'):.1f}x the time, {_ratio('peak'):.2f}x the memory"
 
@@ -69,7 +76,9 @@ def unit_cost(model: str) -> str:
     return f"{_ratio('cpu') * peer / ours:.2g}x the cost per parameter and frame"
 
 
-CHECKS = {each.__name__: each for each in (sequences, frames, matrices, lattices, steps, growth, unit_cost)}
+CHECKS = {
+    each.__name__: each for each in (sequences, frames, matrices, lattices, steps, sums, growth, unit_cost)
+}
 
 if __name__ == "__main__":
     print(CHECKS[sys.argv[1]](*sys.argv[2:]))

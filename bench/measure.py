@@ -54,7 +54,7 @@ class Shell:
             raise Failure(f"{log}: {last}")
         return Usage(used.ru_utime + used.ru_stime, wall, used.ru_maxrss / 1024)
 
-    def time(self, line: str, out: Path, cores: int, once: bool, least_runs: int = 1) -> Usage:
+    def time(self, line: str, out: Path, cores: int, once: bool) -> Usage:
         """The quickest of a few runs, or a single long one. A run that compiled kernels does not count.
 
         `once` only tries the line, on any core.
@@ -67,8 +67,7 @@ class Shell:
             usage = self.run(line, self.folder / out.with_suffix(".log"), 0 if once else cores, out=out)
             if once or not attempts_left or compiled == _last_compilation():
                 runs.append(usage)
-            enough = len(runs) >= least_runs and sum(run.wall for run in runs) > _ENOUGH_SECONDS
-            if once or enough or len(runs) == _MOST_RUNS:
+            if once or sum(run.wall for run in runs) > _ENOUGH_SECONDS or len(runs) == _MOST_RUNS:
                 break
         return min(runs, key=lambda run: run.wall if cores > 1 else run.cpu)
 

@@ -18,10 +18,16 @@ class Result(NamedTuple):
     peer: Usage | None = None
     check: str = ""
 
+    @property
+    def speed_up(self) -> float:
+        """0 without a peer."""
+        if not (self.ours and self.peer):
+            return 0.0
+        return self.peer.cpu / self.ours.cpu if self.case.cores == 1 else self.peer.wall / self.ours.wall
+
     def cells(self) -> tuple[str, ...]:
-        case, ours, peer, ratio = self.case, self.ours, self.peer, ""
-        if ours and peer:
-            ratio = f"{peer.cpu / ours.cpu if case.cores == 1 else peer.wall / ours.wall:.2f}"
+        case, ours, peer = self.case, self.ours, self.peer
+        ratio = f"{self.speed_up:.2f}" if self.speed_up else ""
         versus = case.versus if peer else ""
         return case.name, self.corpus, *_figures(ours), versus, *_figures(peer), ratio, self.check
 

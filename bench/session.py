@@ -35,13 +35,12 @@ class Session:
         lines = {"ours": case.ours}
         if case.peer and (self._has_kaldi or case.versus != "Kaldi"):
             lines["peer"] = case.peer
-        usages, variables = [], {}
-        for side, line in lines.items():
-            kept = self._keep_kaldi and side == "peer" and case.versus == "Kaldi"
-            out, usage = (self._kept if kept else self._time)(line, case)
-            usages.append(usage)
+        rounds = [self._round(lines, case) for _ in range(1 if self._once else case.rounds)]
+        results = [Result(case, self._corpus, *(usage for _, usage in each)) for each in rounds]
+        result = sorted(results, key=lambda each: each.speed_up)[len(results) // 2]
+        variables = {}
+        for side, (out, usage) in zip(lines, rounds[-1]):
             variables |= {side: out, f"{side}_cpu": usage.cpu, f"{side}_peak": usage.peak}
-        result = Result(case, self._corpus, *usages)
         if not case.check or (case.peer and not result.peer):
             return result
         self._inputs.provide(case.check)
@@ -50,15 +49,25 @@ class Session:
             self._shell.run(case.check, log, **variables)
         except Failure as failure:
             raise Failure(f"in the check, {failure.message}") from None
-        return result._replace(check=" ".join(log.with_suffix(".out").read_text().split()))
+        check = " ".join(log.with_suffix(".out").read_text().split())
+        if len(results) > 1:
+            check += "; rounds of " + ", ".join(f"{each.speed_up:.2f}" for each in results)
+        return result._replace(check=check)
 
     def discard_outputs(self) -> None:
         """The logs stay."""
         for out, _ in self._timed.values():
             shutil.rmtree(self._shell.folder / out)
 
+    def _round(self, lines: dict[str, str], case: Case) -> list[tuple[Path, Usage]]:
+        kept = self._keep_kaldi and case.versus == "Kaldi"
+        return [
+            self._kept(line, case) if kept and side == "peer" else self._time(line, case)
+            for side, line in lines.items()
+        ]
+
     def _time(self, line: str, case: Case) -> tuple[Path, Usage]:
-        if (line, case.cores) not in self._timed:
+        if case.rounds > 1 or (line, case.cores) not in self._timed:
             out = _place("runs", line, case.cores)
             self._timed[line, case.cores] = out, self._run(line, out, case)
         return self._timed[line, case.cores]
@@ -71,7 +80,7 @@ class Session:
 
     def _run(self, line: str, out: Path, case: Case) -> Usage:
         self._inputs.provide(line)
-        return self._shell.time(line, out, case.cores, self._once, case.least_runs)
+        return self._shell.time(line, out, case.cores, self._once)
 
 
 def _place(folder: str, line: str, cores: int) -> Path:

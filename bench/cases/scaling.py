@@ -45,9 +45,10 @@ CASES = (
         "acc-disc, two processes, ten times",
         f"{_ON_TEN}1 --shard=1/2 & {_ON_TEN}2 --shard=2/2; wait $!",
         _ON_TEN,
+        f"dtk sum-stats $ours/stats $ours/stats[12] && {CHECK} sums stats",
         versus="one thread",
         cores=2,
-        least_runs=3,
+        rounds=5,
     ),
     *(Case(f"{line.split()[0]}, 300,000 Gaussians", f"dtk {line}") for line in _HUGE),
 )

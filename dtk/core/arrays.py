@@ -30,15 +30,11 @@ def offsets_of(lengths: ArrayLike) -> Array:
 
 
 def joined(parts: Sequence[Array], strides: ArrayLike | None = None) -> Array:
-    """The parts end to end, in the type of the first.
-
-    Given strides, each part's values grow by the strides of those before it.
-    """
+    """The parts end to end. Given strides, each part's values grow by the strides of those before it."""
     # `np.concatenate` would hand the interpreter's lock to another thread, and wait for it, for every part.
-    dtype, row = parts[0].dtype, parts[0].shape[1:]
-    whole = np.frombuffer(
-        bytearray().join([np.ascontiguousarray(part, dtype).data for part in parts]), dtype
-    ).reshape(-1, *row)
+    dtype = np.result_type(*{part.dtype for part in parts})
+    data = bytearray().join([np.ascontiguousarray(part, dtype).data for part in parts])
+    whole = np.frombuffer(data, dtype).reshape(-1, *parts[0].shape[1:])
     if strides is not None:
         whole += offsets_of(strides)[:-1].repeat([len(part) for part in parts])
     return whole

@@ -7,7 +7,7 @@ from functools import update_wrapper
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
 _starting = threading.Lock()
 
@@ -18,7 +18,7 @@ class kernel:
     Indices are not checked, so validate them first. Kernels may call one another.
     """
 
-    counts_references = True
+    _options: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, function: Callable[..., Any]) -> None:
         update_wrapper(self, function)
@@ -40,8 +40,7 @@ class kernel:
 
                 from dtk.core.kernel_cache import KernelCache
 
-                compiler = numba.njit(nogil=True, error_model="numpy", _nrt=self.counts_references)
-                dispatcher = compiler(self.interpreted)
+                dispatcher = numba.njit(nogil=True, error_model="numpy", **self._options)(self.interpreted)
                 with suppress(RuntimeError):  # With nowhere to write a cache, each process compiles.
                     dispatcher._cache = KernelCache(self.interpreted, self._sources())
                 self._dispatcher = dispatcher
@@ -65,7 +64,7 @@ class inner_kernel(kernel):
     It is spared numba's reference counts, which cost two atomic operations for each array in each call.
     """
 
-    counts_references = False
+    _options: ClassVar[dict[str, Any]] = {"_nrt": False}
 
 
 class LazyModule(ModuleType):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -71,14 +71,10 @@ class Contest:
 
     def contrast(self, wanted: PathSum, unwanted: PathSum, factor: float = 1.0) -> Weights:
         """The derivative of `factor` times the log ratio of the two totals."""
+        spread = partial(Weights.from_arcs, self.lattice)
         if self.settings.cancel:  # Cancelling whole arcs first halves the work.
-            return Weights.from_arcs(self.lattice, factor * (wanted.arcs - unwanted.arcs))
-        return Weights.joined(
-            [
-                Weights.from_arcs(self.lattice, factor * wanted.arcs),
-                Weights.from_arcs(self.lattice, -factor * unwanted.arcs),
-            ]
-        )
+            return spread(factor * (wanted.arcs - unwanted.arcs))
+        return Weights.joined([spread(factor * wanted.arcs), spread(-factor * unwanted.arcs)])
 
     def lm_slope(self, wanted: PathSum, unwanted: PathSum) -> float:
         """The derivative of that log ratio in the log of the LM scale."""

@@ -8,6 +8,7 @@ import numpy as np
 from dtk.core.arrays import Array, joined, packed
 from dtk.core.jit import inner_kernel, kernel
 from dtk.core.lattice import Lattice
+from dtk.infer.scorer import check_transitions
 
 _AS_THEY_ARE = np.zeros(0, np.int32)
 
@@ -35,18 +36,15 @@ class Unfolding(NamedTuple):
 
 
 def unfold_alignment(lattice: Lattice, alignment: Array, spelling: Array) -> Unfolding:
-    """A path is right if its transition ids, all within `spelling`, spell what the alignment does."""
+    """A path is right if it spells what the alignment does. Its transition ids must be within `spelling`."""
+    check_transitions(spelling, alignment)
     labels = lattice.offsets, lattice.transitions, packed(alignment, np.int32), spelling
     return Unfolding(*_unfold(lattice.source, lattice.dest, lattice.num_nodes, *labels))
 
 
 def unfold_words(lattice: Lattice, words: Array) -> Unfolding:
-    labels = (
-        np.arange(lattice.num_arcs + 1, dtype=np.int32),
-        lattice.word,
-        packed(words, np.int32),
-        _AS_THEY_ARE,
-    )
+    one_each = np.arange(lattice.num_arcs + 1, dtype=np.int32)
+    labels = one_each, lattice.word, packed(words, np.int32), _AS_THEY_ARE
     return Unfolding(*_unfold(lattice.source, lattice.dest, lattice.num_nodes, *labels))
 
 

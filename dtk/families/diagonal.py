@@ -24,7 +24,7 @@ class DiagonalGaussian(Gaussian):
         return left * right
 
     def frames(self, feats: Array) -> Array:
-        """In one pass, as numpy's seven take a tenth of an alignment's time."""
+        """In one pass, which is several times quicker. The general way says what is wrong, if anything is."""
         if len(feats) and feats.shape[1] == self.dim:
             frames = np.empty((len(feats), self.size + 1), np.float32)
             if _fill_frames(packed(feats, np.float32), np.full(self.dim, self.origin, np.float32), frames):

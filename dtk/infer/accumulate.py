@@ -92,16 +92,9 @@ def _share(
     room, used = 1, 0
     for pdf in range(len(offsets) - 1):
         room += (offsets[pdf + 1] - offsets[pdf]) * (starts[pdf + 1] - starts[pdf])
-    out_frames, out_components, out_values = (
-        np.empty(room, np.int32),
-        np.empty(room, np.int32),
-        np.empty(room),
-    )
-    block, likelihoods, factors = (
-        blocks_of(statistics, frames[:0]),
-        room_for_components(offsets),
-        np.empty(LANES),
-    )
+    out_frames, out_components = np.empty(room, np.int32), np.empty(room, np.int32)
+    out_values, factors = np.empty(room), np.empty(LANES)
+    block, likelihoods = blocks_of(statistics, frames[:0])[0], room_for_components(offsets)
     for pdf in range(len(offsets) - 1):
         base, size = offsets[pdf], offsets[pdf + 1] - offsets[pdf]
         if size == 1:  # Nothing needs scoring.
@@ -111,9 +104,9 @@ def _share(
             continue
         for first in range(starts[pdf], starts[pdf + 1], LANES):
             count = min(LANES, starts[pdf + 1] - first)
-            fill_block(block, 0, statistics, frames[first : first + count])
+            fill_block(block, statistics, frames[first : first + count])
             top = lanes.full(-1e34)
-            score_components(block, 0, rows, np.int64(base), np.int64(base + size), likelihoods)
+            score_components(rows[base : base + size], block, likelihoods)
             for row in range(size):
                 top = lanes.maximum(top, lanes.load(likelihoods, row))
             factors[:] = 0.0

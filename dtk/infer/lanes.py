@@ -139,59 +139,46 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.void(array, types.intp, vector), generate
 
 
-def _products(builder: Any, block: Any, rows: list[Any], width: Any, outs: list[Any], lanes: int) -> None:
-    """Store each row times the block, `lanes` frames at a time. All are addresses, of floats."""
-    kind = ir.VectorType(ir.FloatType(), lanes)
+def _products(builder: Any, block: Any, rows: Any, width: Any, out: Any, count: int, at_once: int) -> None:
+    """Store `count` rows times the block, `at_once` lanes at a time. The arrays are addresses of floats."""
+    kind = ir.VectorType(ir.FloatType(), at_once)
 
-    def part(address: Any, start: Any) -> Any:
-        return builder.bitcast(builder.gep(address, [start]), kind.as_pointer())
+    def part(array: Any, index: Any, lane: int) -> Any:
+        start = builder.add(builder.mul(index, width.type(LANES)), width.type(lane))
+        return builder.bitcast(builder.gep(array, [start]), kind.as_pointer())
 
-    for first in map(width.type, range(0, LANES, lanes)):
-        sums = [cgutils.alloca_once_value(builder, ir.Constant(kind, None)) for _ in rows]
+    starts = [builder.gep(rows, [builder.mul(width, width.type(k))]) for k in range(count)]
+    for lane in range(0, LANES, at_once):
+        sums = [cgutils.alloca_once_value(builder, ir.Constant(kind, None)) for _ in starts]
         with cgutils.for_range(builder, width) as loop:
-            x = builder.load(
-                part(block, builder.add(builder.mul(loop.index, width.type(LANES)), first)), align=4
-            )
-            for row, total in zip(rows, sums):
+            x = builder.load(part(block, loop.index, lane), align=4)
+            for row, total in zip(starts, sums):
                 weight = _broadcast(builder, builder.load(builder.gep(row, [loop.index])), kind)
                 builder.store(_call(builder, "fmuladd", weight, x, builder.load(total)), total)
-        for out, total in zip(outs, sums):
-            builder.store(builder.load(total), part(out, first), align=4)
+        for k, total in enumerate(sums):
+            builder.store(builder.load(total), part(out, width.type(k), lane), align=4)
 
 
 @intrinsic
-def multiply(
-    typing: Any, blocks: Any, block: Any, rows: Any, first: Any, count: Any, out: Any, slot: Any
-) -> Any:
-    """`out[slot + k] = rows[first + k] @ blocks[block]` for each k below `count`, at most ROWS_AT_ONCE.
+def multiply(typing: Any, rows: Any, block: Any, out: Any) -> Any:
+    """`out[: len(rows)] = rows @ block`, for at most ROWS_AT_ONCE rows.
 
     This is where scoring spends its time, so each count has a loop of its own, whose sums stay in registers.
-    Without AVX-512, more than two whole vectors do not fit them.
+    Without AVX-512, more than two rows' sums fit them only half at a time.
     """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        all_blocks, matrix, results = (
-            context.make_array(signature.args[k])(context, builder, values[k]) for k in (0, 2, 5)
+        rows, block, out = (
+            context.make_array(kind)(context, builder, value) for kind, value in zip(signature.args, values)
         )
-        width, is_wide = (
-            builder.extract_value(matrix.shape, 1),
-            "+avx512f" in context.codegen().magic_tuple()[2],
-        )
+        length, width = cgutils.unpack_tuple(builder, rows.shape)
+        is_wide = "+avx512f" in context.codegen().magic_tuple()[2]
+        for count in range(1, ROWS_AT_ONCE + 1):
+            at_once = LANES if is_wide or count <= 2 else LANES // 2
+            with builder.if_then(builder.icmp_signed("==", length, length.type(count))):
+                _products(builder, block.data, rows.data, width, out.data, count, at_once)
 
-        def addresses(array: Any, index: Any, count: int, stride: Any) -> list[Any]:
-            indices = (builder.add(index, index.type(k)) for k in range(count))
-            return [builder.gep(array.data, [builder.mul(each, stride)]) for each in indices]
-
-        [x] = addresses(all_blocks, values[1], 1, builder.mul(width, width.type(LANES)))
-        for size in range(1, ROWS_AT_ONCE + 1):
-            with builder.if_then(builder.icmp_signed("==", values[4], width.type(size))):
-                own, outs = (
-                    addresses(matrix, values[3], size, width),
-                    addresses(results, values[6], size, width.type(LANES)),
-                )
-                _products(builder, x, own, width, outs, LANES if is_wide or size <= 2 else LANES // 2)
-
-    return types.void(blocks, types.intp, rows, types.intp, types.intp, out, types.intp), generate
+    return types.void(rows, block, out), generate
 
 
 # This module is loaded in the middle of a compilation, which has already looked for new definitions.

@@ -23,6 +23,7 @@ def vectors(*shape: int) -> Array:
 
 @kernel
 def aligned_vectors(count: int) -> Array:
+    """What `vectors(count)` gives, within kernels."""
     raw = np.empty(count * LANES + 16, np.float32)
     start = -np.int64(raw.ctypes.data) // 4 % 16
     return raw[start : start + count * LANES].reshape(count, LANES)
@@ -35,16 +36,16 @@ def blocks_of(frames: Array, chosen: Array) -> Array:
     blocks = aligned_vectors(count * width).reshape(count, width, LANES)
     blocks[-1] = 0.0
     for block in range(count):
-        fill_block(blocks, block, frames, chosen[block * LANES : (block + 1) * LANES])
+        fill_block(blocks[block], frames, chosen[block * LANES : (block + 1) * LANES])
     return blocks
 
 
 @inner_kernel
-def fill_block(blocks: Array, block: int, frames: Array, chosen: Array) -> None:
+def fill_block(block: Array, frames: Array, chosen: Array) -> None:
     for lane in range(len(chosen)):
         frame = np.uint32(chosen[lane])
         for column in range(frames.shape[1]):
-            blocks[block, column, lane] = frames[frame, column]
+            block[column, lane] = frames[frame, column]
 
 
 def all_blocks(frames: Array) -> Array:
@@ -53,7 +54,7 @@ def all_blocks(frames: Array) -> Array:
 
 @kernel
 def room_for_components(offsets: Array) -> Array:
-    """A vector for each component of the largest pdf, and three more."""
+    """A vector for each component of the largest pdf, and three to round it up to fours."""
     most = 0
     for pdf in range(len(offsets) - 1):
         most = max(most, offsets[pdf + 1] - offsets[pdf])
@@ -61,13 +62,13 @@ def room_for_components(offsets: Array) -> Array:
 
 
 @inner_kernel
-def score_components(blocks: Array, block: int, rows: Array, first: int, end: int, out: Array) -> None:
-    """Fill `out` with `rows[first:end] @ blocks[block]`."""
-    row = first
-    for groups in range(-((first - end) // ROWS_AT_ONCE), 0, -1):
-        count = (end - row) // groups  # Even groups, since one row alone would wait on its own sums.
-        lanes.multiply(blocks, block, rows, row, count, out, row - first)
-        row += count
+def score_components(rows: Array, block: Array, out: Array) -> None:
+    """`out[: len(rows)] = rows @ block`."""
+    done = 0
+    for groups in range(-(-len(rows) // ROWS_AT_ONCE), 0, -1):
+        count = (len(rows) - done) // groups  # Even groups, since a row by itself would wait on its own sums.
+        lanes.multiply(rows[done : done + count], block, out[done:])
+        done += count
 
 
 @inner_kernel
@@ -79,7 +80,7 @@ def score_pdf(
         lanes.store(out, slot, lanes.load(blocks, block * blocks.shape[1] + pdf))
         return
     top, total = lanes.full(-1e34), lanes.full(0.0)
-    score_components(blocks, block, rows, np.int64(offsets[pdf]), np.int64(offsets[pdf + 1]), room)
+    score_components(rows[offsets[pdf] : offsets[pdf + 1]], blocks[block], room)
     size = offsets[pdf + 1] - offsets[pdf]
     for row in range(size, size + 3):
         lanes.store(room, row, lanes.full(-1e35))

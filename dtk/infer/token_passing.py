@@ -41,7 +41,7 @@ class ScoreCache(NamedTuple):
     blocks: Array
     rows: Array
     offsets: Array
-    room: Array
+    room: Array  # for one pdf's components
     serial: Array  # int32 (blocks, pdfs): the count of computations when this one was made
     ring: Array  # (RING, LANES)
     made: Array  # int32 (1): starts at RING, so that a serial of 0 is stale

@@ -19,6 +19,7 @@ from dtk.io.audio import Audio, audio_extent
 from dtk.io.stream import read_matrix
 from dtk.models.adapter import Adapter
 from dtk.models.files import read_hmm, read_model
+from dtk.models.hmm import Hmm
 from dtk.models.model import Model
 from dtk.stages.adaptation._labels import weighted
 from dtk.stages.feature_settings import model_settings
@@ -38,20 +39,16 @@ def audio_options(folder: Path | str) -> MfccOptions | FbankOptions:
 
 
 class Acoustics:
-    def __init__(self, folder: Path | str, fmllr: FmllrOptions = FmllrOptions()) -> None:
+    def __init__(self, folder: Path | str) -> None:
         self.system = system = System.read(folder)
         self.options = audio_options(folder)
         self.model = read_model(system.model)
         self.lang = Lang.for_model(system.lang, self.model.transitions)
         self._transform = read_matrix(system.transform) if system.transform else None
         self._is_speech = ~np.isin(self.model.transitions.phones, self.lang.silence_phones)
-        self._adapters: list[Adapter] = []
+        self._adapting: tuple[Hmm, Hmm] | None = None
         if system.alignment_model:
-            target = read_hmm(system.adapting_model)
-            self._adapters = [
-                Adapter(target, fmllr, read_hmm(system.alignment_model)),
-                Adapter(target, fmllr),
-            ]
+            self._adapting = read_hmm(system.adapting_model), read_hmm(system.alignment_model)
 
     def hear(self, audio: Path | Audio) -> Array:
         """The raw features, of which there are none if the audio is shorter than a frame."""
@@ -63,7 +60,12 @@ class Acoustics:
         return recording_features(audio, self.options)
 
     def features(
-        self, raw: Sequence[Array], label: Labeller, known_speaker: bool = False, passes: int = 2
+        self,
+        raw: Sequence[Array],
+        label: Labeller,
+        known_speaker: bool = False,
+        passes: int = 2,
+        fmllr: FmllrOptions = FmllrOptions(),
     ) -> list[Array]:
         """What the model scores, given all of one speaker's raw features."""
         frames = np.concatenate(raw)
@@ -71,7 +73,10 @@ class Acoustics:
             frames = frames[smoothed(is_loud(loudness(frames, self.options)), _NEAR_SPEECH) > 0]
         stats = cmvn_stats(frames if len(frames) else np.concatenate(raw))
         feats = plain = [self.system.pipeline.apply(each, stats, self._transform) for each in raw]
-        for adapter in self._adapters[:1] + self._adapters[1:] * (passes - 1):
+        if not self._adapting:
+            return feats
+        target, unadapted = self._adapting
+        for adapter in [Adapter(target, fmllr, unadapted)] + [Adapter(target, fmllr)] * (passes - 1):
             labelled = (
                 Labelled(original, weighted(weights, self._is_speech), scored)
                 for original, weights, scored in zip(plain, label(adapter.posterior_model, feats), feats)

@@ -54,7 +54,8 @@ class Transcriber:
         transcripts = [Transcript([]) for _ in recordings]
         if places:
             pieces = [recordings[number][span] for number, span in places]
-            feats = self._acoustics.features(pieces, self._label, passes=self._settings.adaptation_passes)
+            passes, fmllr = self._settings.adaptation_passes, self._settings.fmllr
+            feats = self._acoustics.features(pieces, self._label, passes=passes, fmllr=fmllr)
             inputs = zip(feats, (span.start for _, span in places))
             for (number, _), words in zip(places, in_order(self._words, inputs, self._threads)):
                 transcripts[number].words.extend(words)

@@ -137,6 +137,15 @@ def test_free_gradient_equals_finite_differences(name, rng):
 
 
 @each_family
+def test_frames_are_the_statistics_and_a_one(name, rng):
+    family, parameters = example(name, 50, rng)
+    feats = np.float32(family.sample(parameters, rng) + 100 * (name in ("diag", "full")))
+    family = family.centred_on_data(feats)
+    expected = np.float32(np.column_stack((family.statistics(feats), np.ones(len(feats)))))
+    np.testing.assert_array_equal(family.frames(feats), expected)
+
+
+@each_family
 @pytest.mark.parametrize("value", [0, 1])
 def test_identical_frames_give_floored_distributions(name, value, rng):
     family, _ = example(name, 1, rng)

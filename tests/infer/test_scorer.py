@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -13,11 +17,21 @@ from tests.infer.problems import NUM_IDS, exact_table, random_scores
 @pytest.mark.parametrize("frames", [1, 31, 32, 100])
 def test_scores_equal_the_log_sum_of_exponentials(frames):
     rng = np.random.default_rng(frames)
-    scores = random_scores(rng, frames, width=79, sizes=range(1, 11))
+    scores = random_scores(rng, frames, width=79, sizes=[*range(1, 9), 13, 40])
     exact = exact_table(scores)
     np.testing.assert_allclose(score_table(scores), exact, atol=3e-5)
     times, ids = rng.integers(frames, size=200), rng.integers(1, NUM_IDS + 1, 200)
     np.testing.assert_allclose(score_entries(scores, times, ids), exact[times, scores.pdfs[ids]], atol=3e-5)
+
+
+def test_a_processor_with_narrow_registers_gives_the_same_scores(tmp_path):
+    code = f"import {__name__} as tests; tests.test_scores_equal_the_log_sum_of_exponentials(100)"
+    narrow = {
+        "NUMBA_CPU_NAME": "generic",
+        "NUMBA_CACHE_DIR": str(tmp_path),
+        "PYTHONPATH": os.pathsep.join(sys.path),
+    }
+    assert subprocess.run([sys.executable, "-c", code], env=os.environ | narrow).returncode == 0
 
 
 def test_a_table_of_scores_passes_through():

@@ -32,7 +32,7 @@ def transcribe(
         dtk transcribe exp/recogniser interview.flac
         dtk transcribe --format=json --same-speaker exp/recogniser anna/*.wav
     """
-    acoustics, paths, failures = Acoustics(model_folder, settings.fmllr), list(map(Path, audio)), []
+    acoustics, paths, failures = Acoustics(model_folder), list(map(Path, audio)), []
     transcriber = Transcriber(acoustics, settings, Cluster(nj=nj).num_threads)
     for group in [paths] if same_speaker else ([path] for path in paths):
         heard: list[Array | None] = []
