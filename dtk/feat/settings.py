@@ -23,6 +23,12 @@ class FeatureSettings:
     transformed: bool = False  # By a global transform. Speakers' transforms keep to the model's space.
 
     @property
+    def kind(self) -> str:
+        if self.options is None:
+            return "unknown"
+        return "mfcc" if isinstance(self.options, MfccOptions) else "fbank"
+
+    @property
     def seconds_per_frame(self) -> float:
         return (self.options or MfccOptions()).seconds_per_frame
 
@@ -43,21 +49,18 @@ class FeatureSettings:
         values = (self.options.settings() if self.options else {}) | (
             asdict(self.pipeline) if self.pipeline else {}
         )
-        typed = {"command": f"compute-{self._kind}"} if self.options else {}
-        for name in sorted(values.keys() - _FREE, key=list(values).index):
-            typed[name] = f"--{name.replace('_', '-')}={option_text(values[name]).removesuffix('.0')}"
+        typed = {"command": f"compute-{self.kind}"} if self.options else {}
+        for name, value in values.items():
+            if name not in _FREE:
+                typed[name] = f"--{name.replace('_', '-')}={option_text(value).removesuffix('.0')}"
         if self.pipeline:
             typed["transform"] = "--transform" if self.transformed else "no --transform"
         return typed
 
-    @property
-    def _kind(self) -> str:
-        return "mfcc" if isinstance(self.options, MfccOptions) else "fbank"
-
     def to_json(self) -> dict[str, Any]:
         return {
             "version": _VERSION,
-            **({self._kind: self.options.settings()} if self.options else {}),
+            **({self.kind: self.options.settings()} if self.options else {}),
             **({"pipeline": asdict(self.pipeline)} if self.pipeline else {}),
             "transformed": self.transformed,
         }

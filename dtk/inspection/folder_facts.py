@@ -60,8 +60,7 @@ def _features(settings: FeatureSettings) -> Facts:
     """The options that differ from the plain ones."""
     options = settings.options and type(settings.options)()
     changes = [ours for ours, _ in settings.differences(FeatureSettings(options, UNCHANGED))]
-    kind = next((name for name in ("mfcc", "fbank") if name in settings.to_json()), "unknown")
-    return {"features": kind, "options": " ".join(changes) or "the defaults"}
+    return {"features": settings.kind, "options": " ".join(changes) or "the defaults"}
 
 
 def _classifier(folder: Path) -> Facts:

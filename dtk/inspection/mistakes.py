@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from dtk.inspection.markup import Markup, table, tag
-from dtk.scoring.errors import Comparison, Pair
+from dtk.scoring.errors import Comparison, kind_of
 
 
 def mistakes(comparison: Comparison, top: int) -> Iterator[Markup]:
@@ -23,7 +23,7 @@ def mistakes(comparison: Comparison, top: int) -> Iterator[Markup]:
         ("deletion", ["deleted"]),
         ("insertion", ["inserted"]),
     ):
-        if rows := [[*filter(None, pair), count] for pair, count in pairs if _kind(pair) == kind]:
+        if rows := [[*filter(None, pair), count] for pair, count in pairs if kind_of(pair) == kind]:
             lists.append(table([*headings, "times"], rows[:top], numeric=[len(headings)]))
     yield tag("h4", "Top confusions")
     yield tag("div", lists, class_="side-by-side")
@@ -32,17 +32,10 @@ def mistakes(comparison: Comparison, top: int) -> Iterator[Markup]:
     yield tag("p", "The reference is above the hypothesis. ", legend, class_="note")
     for key in sorted(aligned, key=lambda key: (-counts[key].errors, counts[key].total))[:top]:
         columns = (
-            tag("span", (tag("bdi", word or "\u2013") for word in pair), class_=f"pair {_kind(pair)}")
+            tag("span", (tag("bdi", word or "\u2013") for word in pair), class_=f"pair {kind_of(pair)}")
             for pair in aligned[key]
         )
         caption = tag(
             "div", tag("b", key), f" {counts[key].errors} wrong in {counts[key].total}", class_="note"
         )
         yield tag("div", caption, tag("div", columns), class_="utterance")
-
-
-def _kind(pair: Pair) -> str:
-    said, heard = pair
-    if said == heard:
-        return "correct"
-    return "substitution" if said and heard else "deletion" if said else "insertion"

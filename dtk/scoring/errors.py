@@ -105,6 +105,13 @@ def count_errors(reference: Sequence[str], hypothesis: Sequence[str], key: str =
     return Errors(counts["ins"], counts["del"], counts["sub"], len(reference))
 
 
+def kind_of(pair: Pair) -> str:
+    said, heard = pair
+    if said == heard:
+        return "correct"
+    return "substitution" if said and heard else "deletion" if said else "insertion"
+
+
 def align(reference: Sequence[str], hypothesis: Sequence[str]) -> list[Pair]:
     """(reference token, hypothesis token) pairs, with None for a gap.
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from dtk.scoring.bootstrap import error_interval, paired_gain
-from dtk.scoring.errors import Comparison
+from dtk.scoring.errors import Comparison, kind_of
 
 _GAP = "***"
 
@@ -41,11 +41,7 @@ def alignment_lines(comparison: Comparison) -> Iterator[str]:
     """Each utterance's reference, hypothesis and operations (Correct, Sub, Ins, Del), in columns."""
     for key in comparison.utterances:
         columns = [
-            (
-                said or _GAP,
-                heard or _GAP,
-                "C" if said == heard else "S" if said and heard else "D" if said else "I",
-            )
+            (said or _GAP, heard or _GAP, kind_of((said, heard))[0].upper())
             for said, heard in comparison.alignment(key)
         ]
         for row, label in enumerate(("ref", "hyp", "op ")):
