@@ -52,7 +52,7 @@ def weighted(weights: Weights, factors: Array) -> Weights:
 
 
 @dataclass(frozen=True)
-class Labels:
+class LabelTable:
     """A table of alignments, posteriors or lattices."""
 
     rspecifier: str
@@ -90,7 +90,7 @@ def lattice_weights(lattice: Lattice, acoustic_scale: float) -> Weights:
 
 
 def labelled_utterances(
-    feats_rspec: str, labels: Labels, job: Job, check: Callable[[Array], None] = check_usable
+    feats_rspec: str, labels: LabelTable, job: Job, check: Callable[[Array], None] = check_usable
 ) -> Iterator[Labelled]:
     with labels.opened() as weights_of:
 

@@ -10,7 +10,7 @@ from dtk.io.codecs import FEATURES
 from dtk.io.stats import write_stats
 from dtk.io.tables import lookup_table, read_table
 from dtk.models.files import read_hmm
-from dtk.stages.adaptation._labels import Input, Labels, same_frames
+from dtk.stages.adaptation._labels import Input, LabelTable, same_frames
 from dtk.stages.feature_settings import check_features
 from dtk.stages.threads import in_order
 from dtk.stages.utterances import Job, each_utterance
@@ -36,7 +36,7 @@ def acc_alignment_model(
     check_features(model, adapted_rspec)
     check_features(model, plain_rspec)
     hmm = read_hmm(model)
-    labels = Labels(ali_rspec, input, np.ones(hmm.transitions.num_ids + 1))
+    labels = LabelTable(ali_rspec, input, np.ones(hmm.transitions.num_ids + 1))
     counts = no_counts(hmm.score(np.zeros((1, hmm.dim), np.float32)))
     totals = {"objective": 0.0, "frames": 0.0, "utterances": 0.0}
     with labels.opened() as weights_of, lookup_table(plain_rspec, FEATURES) as plain:

@@ -3,7 +3,7 @@ from dtk.io.stats import Sums, write_sums
 from dtk.models.files import read_model
 from dtk.stages.adaptation._labels import (
     Input,
-    Labels,
+    LabelTable,
     LangFolder,
     SilenceWeight,
     labelled_utterances,
@@ -34,7 +34,7 @@ def acc_lda(
     """
     aligner = read_model(model)
     transitions = aligner.transitions
-    labels = Labels(ali_rspec, input, silence_factors(transitions, lang, silence_weight))
+    labels = LabelTable(ali_rspec, input, silence_factors(transitions, lang, silence_weight))
 
     def work(batch: Labelled) -> LdaStats:
         weights = batch.weights

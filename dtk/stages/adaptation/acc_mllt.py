@@ -9,7 +9,7 @@ from dtk.io.stats import Sums, write_sums
 from dtk.models.files import read_hmm
 from dtk.stages.adaptation._labels import (
     Input,
-    Labels,
+    LabelTable,
     LangFolder,
     SilenceWeight,
     labelled_utterances,
@@ -47,7 +47,7 @@ def acc_mllt(
     check_features(model, feats_rspec)
     hmm = read_hmm(model)
     means, variances = hmm.gaussians()
-    labels = Labels(ali_rspec, input, silence_factors(hmm.transitions, lang, silence_weight))
+    labels = LabelTable(ali_rspec, input, silence_factors(hmm.transitions, lang, silence_weight))
 
     def work(batch: Labelled) -> TransformStats:
         frames, gaussians, values = component_weights(hmm.score(batch.feats), batch.weights)

@@ -15,7 +15,7 @@ from dtk.models.adapter import Adapter
 from dtk.models.files import read_hmm
 from dtk.stages.adaptation._labels import (
     Input,
-    Labels,
+    LabelTable,
     LangFolder,
     SilenceWeight,
     same_frames,
@@ -67,7 +67,7 @@ def est_fmllr(
     factors = silence_factors(hmm.transitions, lang, silence_weight)
     tally = Tally(job)
     with (
-        Labels(post_rspec, input, factors, acoustic_scale).opened() as weights_of,
+        LabelTable(post_rspec, input, factors, acoustic_scale).opened() as weights_of,
         lookup_table(posterior_feats, FEATURES) if posterior_feats else nullcontext() as others,
         table_writer(transforms_wspec, MATRIX) as write,
     ):

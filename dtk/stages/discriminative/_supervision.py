@@ -80,7 +80,7 @@ class Alignments:
         return Reference(alignment)
 
 
-class Transcripts(Alignments):
+class TrainingGraphs(Alignments):
     """References that are training graphs, each with its best path under the given model."""
 
     def __init__(self, table: Lookup[Any], model: Model) -> None:
@@ -99,7 +99,7 @@ class Transcripts(Alignments):
         return Reference(path.transitions, path.word, graph)
 
 
-class AlignedTranscripts(Alignments):
+class AlignedGraphs(Alignments):
     """References that are training graphs, each with a stored alignment."""
 
     def __init__(self, graphs: Lookup[Any], alignments: Lookup[Any], model: Model) -> None:
@@ -117,11 +117,13 @@ def open_references(
     if alignments:
         require(settings.numerator == "graph", "alignments", "given only with --numerator=graph")
         with lookup_table(rspecifier, GRAPH) as graphs, lookup_table(alignments, INTS) as paths:
-            yield AlignedTranscripts(graphs, paths, model)
-        return
-    kind, codec = (Transcripts, GRAPH) if settings.numerator == "graph" else (Alignments, INTS)
-    with lookup_table(rspecifier, codec) as table:  # type: ignore[misc]
-        yield kind(table, model)
+            yield AlignedGraphs(graphs, paths, model)
+    elif settings.numerator == "graph":
+        with lookup_table(rspecifier, GRAPH) as graphs:
+            yield TrainingGraphs(graphs, model)
+    else:
+        with lookup_table(rspecifier, INTS) as paths:
+            yield Alignments(paths, model)
 
 
 def drop_transition_counts(stats: Stats) -> None:
