@@ -21,9 +21,10 @@ def recording_features(
     """The audio is read a minute at a time, so that memory holds little more than the features."""
     stop, shift = audio_extent(path)[0] if end == -1 else end, options.seconds_per_frame
     plain, blocks = replace(options, subtract_mean=False), []
-    for first in range(0, max(int((stop - start) / shift) - 2 * _OVERLAP, 1), _BLOCK):
+    firsts = range(0, max(int((stop - start) / shift) - 2 * _OVERLAP, 1), _BLOCK)
+    for first in firsts:
         lead, reach = min(first, _OVERLAP), start + (first + _BLOCK + _OVERLAP) * shift
-        last = first + _BLOCK >= int((stop - start) / shift) - 2 * _OVERLAP
+        last = first == firsts[-1]
         audio = read_audio(path, start + (first - lead) * shift, end if last else reach)
         blocks.append(extract(audio, plain, str(first))[lead : None if last else lead + _BLOCK])
     feats = np.concatenate(blocks)

@@ -12,7 +12,7 @@ from dtk.core.lattice import Lattice
 from dtk.infer.forward_backward import forward_backward
 from dtk.lattice.paths import best_path
 
-MAX_CELLS = 200_000_000  # (arcs + 16 nodes) times hypothesis slots, which is about the bytes needed
+MAX_CELLS = 200_000_000  # roughly the bytes that `_align` needs
 _STRETCH = 3000  # frames
 _MAX_ITERATIONS = 100
 _TIE = 1e-9  # Rounding must not decide between equal choices.

@@ -64,7 +64,7 @@ def seconds_per_frame(model: str | Path, given: float | None) -> float:
 def record_features(feats_rspec: str, model_folder: str | Path) -> None:
     """Note beside a model which features it is trained on."""
     settings, path = table_settings(feats_rspec), Path(model_folder) / MODEL_SETTINGS
-    if (path.exists() or settings != _UNKNOWN) and not (path.exists() and model_settings(path) == settings):
+    if model_settings(path) != settings:
         write_json(path, settings.to_json())
 
 

@@ -1,5 +1,4 @@
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Annotated
 
@@ -14,6 +13,7 @@ from dtk.io.stats import write_stats
 from dtk.io.tables import read_table
 from dtk.models.files import read_model
 from dtk.stages.accumulation import Contribution, gather_stats
+from dtk.stages.batches import Skip
 from dtk.stages.discriminative._supervision import (
     AlignmentsOption,
     LangOption,
@@ -63,7 +63,7 @@ def acc_lattice_free(
     criterion = GraphCriterion(graph, labels, settings, min_post)
     with open_references(ali_rspec, read_ancestor(align_model, scorer), settings, alignments) as references:
 
-        def work(batch: dict[str, Scores], skip: Callable[[str, object], None]) -> dict[str, Contribution]:
+        def work(batch: dict[str, Scores], skip: Skip) -> dict[str, Contribution]:
             supervised, contributions = {}, {}
             for key, scores in batch.items():
                 try:

@@ -4,9 +4,7 @@ import numpy as np
 
 from dtk.core.arrays import Array
 from dtk.core.batch import Batch
-from dtk.core.checks import (
-    check_range,
-)
+from dtk.core.checks import check_range
 from dtk.core.errors import DtkError
 from dtk.core.stats import Stats
 from dtk.hmm.alignment import check_frames, phone_segments
