@@ -7,7 +7,7 @@ import numpy as np
 
 from dtk.core.arrays import Array, offsets_of, spans
 from dtk.graph.network import Network, distinct, join
-from dtk.hmm.topology import NO_PDF, PhoneHmm
+from dtk.hmm.topology import NO_PDF, PhoneHmm, entry_probabilities
 from dtk.hmm.transitions import Transitions
 from dtk.hmm.tree import Tree
 
@@ -132,7 +132,7 @@ def _template(hmm: PhoneHmm) -> list[tuple[int, int, int, int, int, float]]:
     ]
     targets = sorted({target for *_, target in moves} - {len(hmm) - 1})
     inner = {target: place for place, target in enumerate(targets)}
-    entries = dict(hmm[0].arcs) if hmm[0].pdf_class == NO_PDF else {0: 1.0}
+    entries = entry_probabilities(hmm)
     arcs = []
     for number, pdf_class, choice, target in moves:
         rest = inner.get(target, _OUTSIDE), number, pdf_class, choice

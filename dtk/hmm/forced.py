@@ -86,10 +86,7 @@ class Aligner:
     def posteriors_in(self, lattice: Lattice) -> tuple[float, Weights]:
         """The log of the paths' total scaled likelihood, and each transition's posterior at each frame."""
         found = forward_backward(lattice, lattice.costs(self.forcing.acoustic_scale))
-        emits = lattice.lengths > 0
-        return found.log_total, Weights(
-            lattice.times[lattice.source[emits]], lattice.transitions, found.arcs[emits]
-        )
+        return found.log_total, Weights.from_arcs(lattice, found.arcs)
 
 
 def _why_unaligned(graph: Graph, num_frames: int, beam: float) -> UnusableUtterance:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dtk.core.arrays import Array
-from dtk.hmm.topology import NO_PDF
+from dtk.hmm.topology import entry_probabilities
 from dtk.hmm.transitions import Transitions
 
 
@@ -38,6 +38,5 @@ class Successors:
 
 def _entry_weights(transitions: Transitions) -> list[float]:
     """For each row, the probability that its phone starts in its state."""
-    hmms = transitions.topology.hmms.items()
-    starts = {phone: dict(hmm[0].arcs) if hmm[0].pdf_class == NO_PDF else {0: 1.0} for phone, hmm in hmms}
+    starts = {phone: entry_probabilities(hmm) for phone, hmm in transitions.topology.hmms.items()}
     return [starts[phone].get(state, 0.0) for phone, state, _ in transitions.triples.tolist()]

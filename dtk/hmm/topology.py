@@ -25,6 +25,11 @@ class HmmState:
 PhoneHmm = tuple[HmmState, ...]
 
 
+def entry_probabilities(hmm: PhoneHmm) -> dict[int, float]:
+    """The states that may emit a phone's first frame, each with its probability."""
+    return dict(hmm[0].arcs) if hmm[0].pdf_class == NO_PDF else {0: 1.0}
+
+
 def left_to_right(num_states: int, self_loop: float = 0.75) -> PhoneHmm:
     """Each state repeats or hands over to the next."""
     states = (HmmState(s, ((s, self_loop), (s + 1, 1 - self_loop))) for s in range(num_states))

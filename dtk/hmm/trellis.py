@@ -9,10 +9,11 @@ import numpy as np
 from dtk.core.arrays import Array, offsets_of, packed
 from dtk.core.batch import runs
 from dtk.core.errors import DtkError
+from dtk.core.graph import Graph
 from dtk.core.jit import kernel
 from dtk.core.scores import Scores
 from dtk.core.weights import Weights
-from dtk.hmm.topology import NO_PDF, PhoneHmm, Topology
+from dtk.hmm.topology import NO_PDF, PhoneHmm, Topology, entry_probabilities
 from dtk.hmm.transitions import Transitions
 from dtk.infer.forward_backward import backward, forward
 from dtk.infer.scorer import score_table
@@ -44,7 +45,7 @@ class ClassHmms:
         entries = [
             (3 * (phone - 1) + _ENTRY, 0, state, 0, -np.log(probability))
             for phone, hmm in hmms.items()
-            for state, probability in (hmm[0].arcs if hmm[0].pdf_class == NO_PDF else [(0, 1.0)])
+            for state, probability in entry_probabilities(hmm).items()
         ]
         groups = 3 * (transitions.phones - 1) + np.where(transitions.is_final, _EXIT, _INNER)
         ids = np.arange(len(groups))
@@ -68,6 +69,15 @@ class ClassHmms:
                 inner = self._group(label, _INNER)
                 reached[label] = inner[np.isin(inner[:, 0], states), 1]
         raise DtkError("no class's HMM has a path")
+
+    def graph(self, label: int) -> Graph:
+        """One class's HMM, for the search."""
+        own = slice(*self.offsets[[3 * label, 3 * label + 3]])
+        (source, dest, ids), start = self.arcs[own].T, self.width + 1
+        final = np.full(start + 1, np.inf)
+        final[dest[self.transitions.is_final[ids]]] = 0
+        source = np.where(ids, source, start)
+        return Graph.from_arcs(source, dest, ids, 0 * ids, self.costs[own], final, start)
 
     def _group(self, label: int, kind: int) -> Array:
         return self.arcs[self.offsets[3 * label + kind] : self.offsets[3 * label + kind + 1]]

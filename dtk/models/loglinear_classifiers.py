@@ -11,10 +11,8 @@ import numpy as np
 from dtk.core.arrays import Array, spans
 from dtk.core.batch import Batch
 from dtk.core.checks import check_not_negative
-from dtk.core.graph import Graph
 from dtk.core.stats import Stats
 from dtk.criteria.on_classes import Margin, class_mmi
-from dtk.hmm.trellis import ClassHmms
 from dtk.infer.search import Beams, search
 from dtk.infer.search_graph import SearchGraph
 from dtk.models.classifier import Classifier
@@ -108,21 +106,13 @@ def class_alignment(classifier: Classifier, batch: Batch, labels: Array) -> Arra
     """Each sequence's best path through its own class's HMM, end to end."""
     model = classifier.model
     graphs = [
-        SearchGraph(_graph(classifier.hmms, label), model.pdfs) for label in range(len(classifier.classes))
+        SearchGraph(classifier.hmms.graph(label), model.pdfs) for label in range(len(classifier.classes))
     ]
     sequences = np.split(batch.feats, batch.offsets[1:-1])
     paths = (
         search(graphs[label], model.score(feats), _NO_PRUNING, 1.0) for feats, label in zip(sequences, labels)
     )
     return np.concatenate([path.transitions for path in paths])
-
-
-def _graph(hmms: ClassHmms, label: int) -> Graph:
-    own = slice(*hmms.offsets[[3 * label, 3 * label + 3]])
-    (source, dest, ids), start = hmms.arcs[own].T, hmms.width + 1
-    final = np.full(start + 1, np.inf)
-    final[dest[hmms.transitions.is_final[ids]]] = 0
-    return Graph.from_arcs(np.where(ids, source, start), dest, ids, 0 * ids, hmms.costs[own], final, start)
 
 
 def _trained(model: Model, evaluate: Callable[[Model, Array], Stats], size: int, schedule: Schedule) -> Model:
