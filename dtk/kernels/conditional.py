@@ -172,9 +172,8 @@ def gradient_sums(
             weights * model.class_weights[shortlist.classes.ravel(), LIKELIHOOD]
         )
         base_counts = direct / model.form.sharpness + shortlist.covariances(model.direction).total(weights)
-        base_counts[: model.base.model.mixtures.rows.size] *= (
-            model.form.sharpness
-        )  # It spares the transitions.
+        # The sharpness spares the transitions.
+        base_counts[: model.base.model.mixtures.rows.size] *= model.form.sharpness
     return float(values @ listed), of_classes, shortlist.occupancies.total(weights), base_counts
 
 

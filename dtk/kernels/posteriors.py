@@ -64,9 +64,8 @@ class ClassPosteriors:
         from scipy.sparse import csr_array
 
         count, kept = len(self._labels), np.flatnonzero(np.abs(value) > self._least)
-        owners = self.sequence_of_frame[frame[kept]].astype(
-            np.min_scalar_type(count)
-        )  # Short keys sort fast.
+        # Short keys sort fast.
+        owners = self.sequence_of_frame[frame[kept]].astype(np.min_scalar_type(count))
         kept = kept[np.argsort(owners, kind="stable")]
         places = self.sequence_of_frame[weights.frame], weights.transition
         return Occupancies(

@@ -11,7 +11,6 @@ import numpy as np
 
 from dtk.core.arrays import Array
 from dtk.core.checks import check_not_negative
-from dtk.core.errors import DtkError
 from dtk.core.lattice import Lattice
 from dtk.core.scores import Scores
 from dtk.core.stats import Stats
@@ -25,9 +24,8 @@ from dtk.kernels.occupancies import entry_projections, unflattened
 from dtk.kernels.penalty import Penalised
 from dtk.kernels.tangent import Tangent, check_kinds, flat
 from dtk.models.hmm import Hmm
-from dtk.update.ascent import acoustic_scale
 from dtk.update.lbfgs import Point, maximise
-from dtk.update.trainable import side
+from dtk.update.trainable import acoustic_scale, check_not_empty, side
 
 _KIND = "rescorer"
 
@@ -92,8 +90,7 @@ class LatticeObjective:
     """A criterion over the acoustic scale, less the penalty. Steps are scaled by the first statistics."""
 
     def __init__(self, start: Rescorer, stats: Stats, prior: Prior) -> None:
-        if not stats.totals.get("frames"):
-            raise DtkError("there are no frames to train on")
+        check_not_empty(stats)
         self._tangent = start.tangent
         self._space = Penalised(start.tangent, prior.parameters, np.add(*self._sides(stats)), prior.l2)
         self.start = self.point(self._space.vector(start.alpha), stats)

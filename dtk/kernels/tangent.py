@@ -24,7 +24,6 @@ PARAMETER = np.dtype(
         ("kind", "U1"),  # m, v, w or t; the parameters of a family without variances are all m
         ("pdf", "i4"),
         ("owner", "i4"),  # its component or, for t, its transition id
-        ("column", "i4"),  # its place among the component's parameters
         ("group", "i8"),  # L has second derivatives only within a group
         ("probability", "f8"),  # of a logit; otherwise 0
         ("unit", "f8"),  # about one standard deviation: its Fisher information to the -1/2
@@ -132,7 +131,7 @@ def _of_components(model: Hmm) -> tuple[Array, Sparse, Sparse]:
     parameters, everyone = np.zeros(values.size, PARAMETER), np.arange(values.size)
     owners, columns = np.divmod(everyone, size)
     parameters["kind"] = np.where(columns >= family.spread.start, "v", "m") if family.spread else "m"
-    parameters["pdf"], parameters["owner"], parameters["column"] = mixtures.owners[owners], owners, columns
+    parameters["pdf"], parameters["owner"] = mixtures.owners[owners], owners
     parameters["unit"] = family.free_scale(values).ravel()
     if isinstance(family, Multinomial):
         parameters["group"], parameters["probability"] = 3 * (everyone // family.symbols), values.ravel()

@@ -40,7 +40,7 @@ class Recogniser:
         self.model, self._graph = model, SearchGraph(graph, model.pdfs)
 
     def using(self, model: Model, decoding: Decoding) -> "Recogniser":
-        """The same graph, with another model that has the same tree."""
+        """The same graph, with another model that has the same tree. Its `lm_weight` is not applied."""
         other = copy(self)
         other.model, other.decoding = model, decoding
         return other

@@ -1,4 +1,4 @@
-"""The discriminative training loop, for every criterion and optimiser. It never accepts a step down."""
+"""An HMM's training loop over all the data, for any criterion and optimiser. It never accepts a step down."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -10,14 +10,13 @@ import numpy as np
 
 from dtk.core.arrays import Array
 from dtk.core.checks import check_not_negative, check_positive
-from dtk.core.errors import DtkError
 from dtk.core.stats import Stats
 from dtk.families.family import InvalidParameters
 from dtk.update.ebw import Ebw, ebw_update, prior_of
 from dtk.update.gradient import Coordinates, gradient_update
 from dtk.update.lbfgs import Point, maximise
 from dtk.update.smoothing import Prior
-from dtk.update.trainable import Model, Trainable
+from dtk.update.trainable import Model, Trainable, acoustic_scale, check_not_empty
 
 log = logging.getLogger(__name__)
 Optimiser = Literal["ebw", "gpd", "line-search", "lbfgs"]
@@ -62,8 +61,7 @@ def ascend(
     and once for each step that is rejected. What grows is the objective plus the prior's log density.
     """
     last = Iteration(0, model, evaluate(model))
-    if not last.stats.totals.get("frames"):
-        raise DtkError("there are no frames to train on")
+    check_not_empty(last.stats)
     yield last
     method = _stepped if settings.optimiser in ("ebw", "gpd") else _searched
     iterations = islice(method(last, evaluate, settings), settings.num_iters)
@@ -71,11 +69,6 @@ def ascend(
         yield last
     if last.number < settings.num_iters:
         log.warning("stopped after iteration %d: no step raises the objective further", last.number)
-
-
-def acoustic_scale(stats: Stats) -> float:
-    """The statistics are derivatives in the scaled frame scores, so the true gradient has this factor."""
-    return stats.totals.get("scaled_frames", stats.totals["frames"]) / stats.totals["frames"]
 
 
 def smoothed_objective(model: Trainable, stats: Stats, prior: Prior) -> float:
@@ -135,6 +128,6 @@ def _if_valid(build: Callable[..., Model], *arguments: object) -> Model | None:
     """The model, or None if the step was so long that its parameters overflow."""
     try:
         model = build(*arguments)
-        return model if model.mixtures.rows.size else None
+        return model if model.mixtures.rows.size else None  # Making the rows checks them.
     except InvalidParameters:
         return None

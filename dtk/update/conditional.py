@@ -14,8 +14,8 @@ from dtk.core.stats import Counts, Stats
 from dtk.families.family import InvalidParameters
 from dtk.families.whitening import Whitening
 from dtk.hmm.transitions import Transitions
-from dtk.update.ascent import acoustic_scale
 from dtk.update.lbfgs import Point, maximise
+from dtk.update.trainable import acoustic_scale, check_not_empty
 
 _LEAST_FRAMES = 10.0  # added to each curvature, for weights that the first statistics barely touch
 _LM_CURVATURE = 100.0  # for each utterance
@@ -66,8 +66,7 @@ class WeightSpace(Generic[Model]):
     """
 
     def __init__(self, start: Model, stats: Stats, l2: float) -> None:
-        if not stats.totals.get("frames"):
-            raise DtkError("there are no frames to train on")
+        check_not_empty(stats)
         self._start, self._l2 = start, l2
         num, den = _sides(start, stats)
         disputed = num + den
@@ -76,8 +75,8 @@ class WeightSpace(Generic[Model]):
             disputed.transitions,
             [_LM_CURVATURE * stats.totals["utterances"]],
         )
-        self._scale = (np.abs(_joined(*curvatures)) + l2 + _LEAST_FRAMES) ** -0.5
-        self._origin = _joined(start.shifts, 0 * disputed.transitions, [0])
+        self._scale = (np.abs(np.concatenate(curvatures, axis=None)) + l2 + _LEAST_FRAMES) ** -0.5
+        self._origin = np.concatenate((start.shifts, 0 * disputed.transitions, [0]), axis=None)
         self.size = len(self._origin)
 
     def model(self, vector: Array) -> Model:
@@ -99,11 +98,12 @@ class WeightSpace(Generic[Model]):
         net, scale, transitions = num - den, acoustic_scale(stats), model.transitions
         probs, rows = np.exp(transitions.log_probs), transitions.rows
         per_prob = np.bincount(rows, net.transitions) / np.bincount(rows, probs)
-        gradient = _joined(
+        blocks = (
             model.whitening.whitened(net.components),
             net.transitions - probs * per_prob[rows],
             [stats.totals.get("lm_slope", 0.0) / scale],
         )
+        gradient = np.concatenate(blocks, axis=None)
         free, l2 = self._origin + self._scale * vector, self._l2
         value = stats.totals["objective"] / scale - l2 * float(free @ free) / 2
         return Point(vector, value, self._scale * (gradient - l2 * free), (model, stats))
@@ -149,7 +149,3 @@ def _sides(model: Weighted, stats: Stats) -> tuple[Counts, Counts]:
     if any((each.components.shape, each.transitions.shape) != shapes for each in sides):
         raise DtkError("the statistics do not have the model's shape")
     return sides
-
-
-def _joined(*blocks: object) -> Array:
-    return np.concatenate([np.ravel(np.asarray(block)) for block in blocks])

@@ -37,7 +37,7 @@ class Coordinates(Generic[Model]):
             frames = each.totals(each.counts(num) + den_share * each.counts(den)) + prior.weight_tau
             free.append(np.log(each.values))
             scales.append((frames * each.values + _LEAST_FRAMES) ** -0.5)
-        self._origin, self._scale = _joined(free), _joined(scales)
+        self._origin, self._scale = np.concatenate(free, axis=None), np.concatenate(scales, axis=None)
         self._cuts = np.cumsum([block.size for block in free])
 
     @property
@@ -68,14 +68,10 @@ class Coordinates(Generic[Model]):
         blocks = [in_blocks(of_components, parameters, difference.components, self.prior.eta)]
         for each in Proportions.chosen(model, self._flags):
             blocks.append(each.excess(each.counts(difference) + self.prior.counts_for(each)))
-        return self._scale * _joined(blocks)
+        return self._scale * np.concatenate(blocks, axis=None)
 
 
 def gradient_update(model: Model, stats: Stats, settings: Ebw = Ebw(), step: float = 1.0) -> Model:
     """One step of generalised probabilistic descent (GPD)."""
     coordinates = Coordinates(model, stats, settings)
     return coordinates.model(step * coordinates.gradient(model, stats))
-
-
-def _joined(blocks: list[Array]) -> Array:
-    return np.concatenate([block.ravel() for block in blocks])

@@ -42,6 +42,16 @@ def side(model: Trainable, stats: Stats, name: str) -> Counts:
     return counts
 
 
+def check_not_empty(stats: Stats) -> None:
+    if not stats.totals.get("frames"):
+        raise DtkError("there are no frames to train on")
+
+
+def acoustic_scale(stats: Stats) -> float:
+    """The statistics are derivatives in the scaled frame scores, so the true gradient has this factor."""
+    return stats.totals.get("scaled_frames", stats.totals["frames"]) / stats.totals["frames"]
+
+
 def excess_of(sums: Array, eta: Array) -> Array:
     """t - n eta, from the rows (t, n): the gradient in each component's natural parameters."""
     return sums[:, :-1] - sums[:, -1:] * eta
