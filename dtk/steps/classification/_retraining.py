@@ -13,6 +13,7 @@ from dtk.models.hmm import Hmm
 from dtk.stages.feature_settings import check_features, record_features
 from dtk.stages.utterances import Job
 from dtk.steps.classification._examples import Examples
+from dtk.steps.classification._folders import check_output
 
 MaxSkipped = Annotated[float, "Fail if more than this share of the sequences is skipped."]
 
@@ -25,6 +26,7 @@ def retrain(
     folder: Path,
     max_skipped: float,
 ) -> None:
+    check_output(folder)
     start = read_classifier(parent)
     if not (isinstance(start.model, Hmm) and isinstance(start.model.mixtures.family, Gaussian)):
         raise DtkError(f"{parent}: the model is not an HMM of Gaussians")

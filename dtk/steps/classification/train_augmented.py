@@ -6,11 +6,11 @@ from dtk.core.errors import DtkError
 from dtk.kernels.augmented import read_hmm_classifier, write_augmented
 from dtk.kernels.conditional import Augmentation, Conditional, train_conditional
 from dtk.kernels.svm import train_large_margin
-from dtk.models.classifier import CLASSES_FILE
 from dtk.stages.feature_settings import check_features, record_features
 from dtk.stages.threads import in_order
 from dtk.stages.utterances import Job
 from dtk.steps.classification._examples import Examples
+from dtk.steps.classification._folders import check_output
 from dtk.steps.classification._retraining import MaxSkipped
 from dtk.steps.cluster import Cluster
 
@@ -31,8 +31,7 @@ def train_augmented(
 
     dtk train-augmented ark:train.ark train.labels exp/hmm exp/caug
     """
-    if (Path(folder) / CLASSES_FILE).exists():
-        raise DtkError(f"{folder} holds another kind of classifier; use an empty folder")
+    check_output(folder, augmented=True)
     if criterion == "svm" and (conditional.joint_iters or conditional.margin):
         raise DtkError("--joint-iters and --margin need --criterion=cml")
     base, apply = (

@@ -10,6 +10,7 @@ from dtk.models.hmm import Hmm
 from dtk.stages.feature_settings import check_features, record_features
 from dtk.stages.utterances import Job
 from dtk.steps.classification._examples import Examples
+from dtk.steps.classification._folders import check_output
 from dtk.steps.classification._retraining import MaxSkipped
 
 
@@ -29,6 +30,7 @@ def train_classifier(
 
         dtk train-classifier --num-states=5 ark:train.ark train.labels exp/gestures
     """
+    check_output(folder)
     examples, job = Examples.read(feats_rspec, labels), Job(max_skipped=max_skipped)
     if init:
         start = read_classifier(init)

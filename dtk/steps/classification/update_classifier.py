@@ -6,13 +6,14 @@ from dtk.core.checks import check_not_negative, check_positive
 from dtk.core.errors import DtkError, naming
 from dtk.io.files import write_json
 from dtk.io.stats import read_stats
-from dtk.kernels.augmented import WEIGHTS_FILE, Augmented, read_any_classifier, write_augmented
+from dtk.kernels.augmented import Augmented, read_any_classifier, write_augmented
 from dtk.kernels.sharded import augmented_step
 from dtk.kernels.tangent import check_kinds
-from dtk.models.classifier import CLASSES_FILE, write_classifier
+from dtk.models.classifier import write_classifier
 from dtk.models.hmm import Hmm
 from dtk.models.loglinear import LogLinear
 from dtk.stages.feature_settings import MODEL_SETTINGS, model_settings
+from dtk.steps.classification._folders import check_output
 from dtk.update.conditional import Fitting, gradient_step
 from dtk.update.ebw import Ebw
 from dtk.update.gradient import gradient_update
@@ -39,8 +40,7 @@ def update_classifier(
     check_not_negative(l2=l2)
     check_kinds(parameters, "--parameters")
     start = read_any_classifier(classifier_folder)
-    if Path(folder, CLASSES_FILE if isinstance(start, Augmented) else WEIGHTS_FILE).exists():
-        raise DtkError(f"{folder} holds another kind of classifier; use an empty folder")
+    check_output(folder, augmented=isinstance(start, Augmented))
     sums = read_stats(stats, start.fingerprint)
     with naming(stats):
         if not (sums.totals.get("frames") and sums.totals.get("utterances")):

@@ -84,3 +84,10 @@ def test_what_does_not_fit_is_named(caplog):
     with pytest.raises(DtkError, match="s02 has the label new"):
         accumulated("hcrf", "never")
     assert not Path("never").exists()
+
+
+def test_no_trainer_spoils_an_augmented_models_folder():
+    for train, *parent in (train_classifier,), (train_hcrf_classifier, "hmm"), (train_memm_classifier, "hmm"):
+        with pytest.raises(DtkError, match="caug holds another kind of classifier"):
+            train(*DATA, *parent, "caug")
+    read_any_classifier("caug")
