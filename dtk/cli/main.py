@@ -30,9 +30,9 @@ class Commands(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for group in catalogue.GROUPS:
-            if files := catalogue.command_files(group):
-                with formatter.section(catalogue.group_title(group)):
-                    formatter.write_dl([(name, catalogue.summary(path)) for name, path in files.items()])
+            files = catalogue.command_files(group)
+            with formatter.section(catalogue.group_title(group)):
+                formatter.write_dl([(name, catalogue.summary(path)) for name, path in files.items()])
 
 
 @click.group(

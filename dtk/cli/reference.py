@@ -20,9 +20,8 @@ def reference() -> str:
 def _paragraphs() -> Iterator[str]:
     yield _INTRODUCTION
     for group in catalogue.GROUPS:
-        if files := catalogue.command_files(group):
-            yield f"## {catalogue.group_title(group)}"
-        for name, path in files.items():
+        yield f"## {catalogue.group_title(group)}"
+        for name, path in catalogue.command_files(group).items():
             command = FunctionCommand(name, catalogue.load_function(path))
             context = click.Context(command, info_name=f"dtk {name}", terminal_width=110)
             yield f"### {name}"

@@ -82,6 +82,10 @@ def _given(value: Value | None, default: Value) -> Value:
     return default if value is None else value
 
 
+# The default for models that L-BFGS trains, which needs one objective throughout.
+FIXED_LATTICES = Competitors("words", lm_order=1, beam=13.0, max_active=5000, lattice_beam=7.0)
+
+
 def accumulator(
     bench: Workbench,
     system: System,
@@ -92,7 +96,7 @@ def accumulator(
     number: int = 0,
 ) -> Accumulate:
     """Make the chosen competitors with the system's model, and return what gathers statistics on them."""
-    references = start.graphs if criterion.numerator == "graph" else start.ali
+    references = start.references(criterion)
     options: dict[str, Any] = {"settings": criterion, "lang": system.lang}
     stage: Callable[..., None]
     rivals: Path | str

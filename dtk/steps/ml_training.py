@@ -23,7 +23,7 @@ from dtk.update.ml import Ml
 
 _GROWING_SHARE = 0.7  # of the iterations; the rest let the last Gaussians settle
 _REALIGN_EVERY = 4
-BAUM_WELCH_ITERS = 2
+_BAUM_WELCH_ITERS = 2
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,11 @@ class Size:
 
 def count_frames(feats: str) -> int:
     return sum(len(matrix) for _, matrix in read_table(feats, FEATURES))
+
+
+def is_baum_welch(number: int, num_iters: int) -> bool:
+    """Whether this iteration sums over alignments. They count from 1, and the first never does."""
+    return number > max(num_iters - _BAUM_WELCH_ITERS, 1)
 
 
 @contextmanager
@@ -88,7 +93,7 @@ class Trainer:
         """
         run, name = self.bench.run, self.bench.name
         for number in range(1, num_iters + 1):
-            summing = number > max(num_iters - BAUM_WELCH_ITERS, 1)
+            summing = is_baum_welch(number, num_iters)
             if number > 1 and number % realign_every == 0 and not summing:
                 self.ali = self.bench.align(f"ali{number}", self.model, self.graphs, self.feats)
             yield number

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from dtk.core.checks import require
+from dtk.core.checks import check_positive, require
 from dtk.core.errors import DtkError
 from dtk.feat.options import MfccOptions
 from dtk.graph.ngram_training import NgramSettings
@@ -40,6 +40,9 @@ class Selection:
     )
     patience: Annotated[int, "Stop after this many iterations without a new lowest held-out error."] = 2
     iteration_from: Annotated[Path | None, "Train for as many iterations as this model folder chose."] = None
+
+    def __post_init__(self) -> None:
+        check_positive(patience=self.patience)
 
     def num_iters(self, otherwise: int) -> int:
         if not self.iteration_from:

@@ -71,11 +71,12 @@ class Slurm:
             raise DtkError("--cmd=slurm needs sbatch, which is not on the PATH")
         self._settings = settings
         name = f"dtk-{folder.name}-{hashlib.sha256(bytes(folder)).hexdigest()[:8]}"
-        self._name = "--name=" + re.sub(r"[^\w.-]", "_", name)
+        self._name = re.sub(r"[^\w.-]", "_", name)
 
     def cancel(self) -> None:
         """Stop this folder's jobs, including any that a killed run left behind."""
-        subprocess.run(["scancel", self._name, f"--user={os.getuid()}"], capture_output=True, check=False)
+        command = ["scancel", f"--name={self._name}", f"--user={os.getuid()}"]
+        subprocess.run(command, capture_output=True, check=False)
 
     def run(self, title: str, tasks: dict[int, ArrayTask]) -> None:
         """Run the tasks, by array index."""
@@ -129,7 +130,7 @@ class Slurm:
         index, task = min(tasks.items())
         output = str(task.log).removesuffix(f"{index}.log").replace("%", "%%") + "%a.log"
         cap = f"%{self._settings.max_jobs}" if self._settings.max_jobs else ""
-        command = ["sbatch", "--parsable", *self._settings.sbatch_options, f"--job-{self._name[2:]}"]
+        command = ["sbatch", "--parsable", *self._settings.sbatch_options, f"--job-name={self._name}"]
         command += [f"--comment={title}", f"--output={output}", "--open-mode=append"]
         command += [f"--array={','.join(map(str, tasks))}{cap}"]
         result = subprocess.run(command, input=os.fsencode(script), capture_output=True, check=False)
@@ -139,7 +140,7 @@ class Slurm:
 
     def _has_ended(self, job: str) -> bool:
         """A controller that does not answer has not said so. Without --all, some partitions are hidden."""
-        command = ["squeue", "--all", "--noheader", "--format=%F", self._name]
+        command = ["squeue", "--all", "--noheader", "--format=%F", f"--name={self._name}"]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         return result.returncode == 0 and job not in result.stdout.split()
 

@@ -1,6 +1,7 @@
 """A model folder, which holds all that is needed to align or decode with it and can be moved."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +15,8 @@ from dtk.io.text import numbered_lines
 from dtk.stages.feature_settings import MODEL_SETTINGS, model_settings, record_features
 from dtk.steps.experiment import Experiment
 
-_SPEAKERS = "speakers.txt"
+SPEAKERS = "speakers.txt"
+OPTIONAL_FILES = ("final.mat", "final.alimdl", "fmllr.mdl")  # in the order of System's fields
 OtherLang = Annotated[Path | None, "A lang folder with the same phones, to use in place of the model's own."]
 
 
@@ -38,17 +40,12 @@ class System:
                 raise DtkError(f"{folder}: not a finished model folder, as it has no {name}")
         if not (pipeline := model_settings(folder).pipeline):
             raise DtkError(f"{folder / MODEL_SETTINGS}: it does not say how the features were normalised")
-        *extras, speakers = (
-            folder / name if (folder / name).exists() else None
-            for name in ("final.mat", "final.alimdl", "fmllr.mdl", _SPEAKERS)
+        transform, alignment_model, fmllr_model, speakers = (
+            folder / name if (folder / name).exists() else None for name in (*OPTIONAL_FILES, SPEAKERS)
         )
         names = frozenset(line for _, line in numbered_lines(speakers)) if speakers else frozenset()
-        system = cls(
-            folder / "final.mdl", folder / "tree", Path(lang or folder / "lang").absolute(), pipeline
-        )
-        return replace(
-            system, transform=extras[0], alignment_model=extras[1], fmllr_model=extras[2], speakers=names
-        )
+        model, tree, lang = folder / "final.mdl", folder / "tree", Path(lang or folder / "lang").absolute()
+        return cls(model, tree, lang, pipeline, transform, alignment_model, fmllr_model, names)
 
     @property
     def adapting_model(self) -> Path:
@@ -56,26 +53,28 @@ class System:
 
     def save(self, run: Experiment, data: Path, feats: str) -> None:
         """Make the run's folder this system, trained on `feats` of `data`. final.mdl comes last."""
-        optional = {
-            "final.mat": self.transform,
-            "final.alimdl": self.alignment_model,
-            "fmllr.mdl": self.fmllr_model,
-        }
-        for name, source in sorted(optional.items(), key=lambda item: bool(item[1])):  # Refusals come first.
-            if source:
-                run.copy(name, source)
-            elif (run.folder / name).exists():
-                raise DtkError(f"{run.folder / name} belongs to another kind of system; use an empty folder")
+        sources = zip(OPTIONAL_FILES, (self.transform, self.alignment_model, self.fmllr_model))
+        optional = {name: source for name, source in sources if source}
+        check_absent(run.folder, (name for name in OPTIONAL_FILES if name not in optional))
+        for name, source in optional.items():
+            run.copy(name, source)
         if self.model.resolve() != (run.folder / "final.mdl").resolve():
             run.withdraw("final.mdl")
         run.file("lang", copy_folder, self.lang)
         run.copy("tree", self.tree)
         record_features(feats, run.folder)
         write_text(
-            run.folder / _SPEAKERS, "".join(f"{name}\n" for name in sorted(self.speakers | speakers_of(data)))
+            run.folder / SPEAKERS, "".join(f"{name}\n" for name in sorted(self.speakers | speakers_of(data)))
         )
         run.copy("final.mdl", self.model)
         run.tidy()
+
+
+def check_absent(folder: Path, names: Iterable[str]) -> None:
+    """Refuse a folder with files that the new system lacks, as they would be taken for part of it."""
+    for name in names:
+        if (folder / name).exists():
+            raise DtkError(f"{folder / name} belongs to another kind of system; use an empty folder")
 
 
 def speakers_of(data: Path) -> set[str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from dtk.core.errors import DtkError
+from dtk.criteria.settings import CriterionSettings
 from dtk.stages.adaptation.est_fmllr import est_fmllr
 from dtk.stages.features.prepare_feats import prepare_feats
 from dtk.stages.graphs.compile_train_graphs import compile_train_graphs
@@ -64,6 +65,10 @@ class Aligned:
     graphs: str
     ali: str
     transforms: str | None  # from `plain` to `feats`, in an adapted system
+
+    def references(self, criterion: CriterionSettings) -> str:
+        """The table that the criterion's numerator reads."""
+        return self.graphs if criterion.numerator == "graph" else self.ali
 
 
 def aligned(bench: Workbench, system: System) -> Aligned:

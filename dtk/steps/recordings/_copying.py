@@ -3,17 +3,15 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from dtk.core.errors import DtkError
 from dtk.io.atomic import copy_file
+from dtk.steps.system import OPTIONAL_FILES, check_absent
 
-MODEL_FILES = ("tree", "final.mat", "final.alimdl", "fmllr.mdl", "final.mdl")
+MODEL_FILES = ("tree", *OPTIONAL_FILES, "final.mdl")
 
 
 def check_copy(source: Path, folder: Path) -> None:
     """Refuse a folder whose files would be taken for part of the copy."""
-    for name in MODEL_FILES:
-        if (folder / name).exists() and not (source / name).exists():
-            raise DtkError(f"{folder / name} belongs to another kind of system; use an empty folder")
+    check_absent(folder, (name for name in MODEL_FILES if not (source / name).exists()))
 
 
 def copy_present(source: Path, names: Iterable[str], folder: Path) -> None:

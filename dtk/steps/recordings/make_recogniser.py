@@ -10,7 +10,7 @@ from dtk.stages.graphs.compile_lm import compile_lm
 from dtk.stages.graphs.make_graph import make_graph
 from dtk.steps.acoustics import audio_options
 from dtk.steps.recordings._copying import MODEL_FILES, check_copy, copy_present
-from dtk.steps.system import OtherLang, System, copy_folder
+from dtk.steps.system import SPEAKERS, OtherLang, System, copy_folder
 from dtk.steps.transcriber import GRAPH, WEIGHTS
 
 
@@ -41,5 +41,5 @@ def make_recogniser(
         make_graph(system.lang, grammar, extended_name(system.tree), extended_name(system.model), graph)
         copy_present(Path(scratch), [GRAPH], folder)
     copy_folder(system.lang, folder / "lang")
-    copy_present(source, (MODEL_SETTINGS, "speakers.txt", *MODEL_FILES), folder)
+    copy_present(source, (MODEL_SETTINGS, SPEAKERS, *MODEL_FILES), folder)
     write_json(folder / WEIGHTS, {"lm_weight": lm_weight, "penalty": penalty})

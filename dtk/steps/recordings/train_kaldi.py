@@ -5,7 +5,8 @@ from dtk.steps.cluster import Cluster
 from dtk.steps.disc_training import Discrimination
 from dtk.steps.recordings._copying import copy_present
 from dtk.steps.recordings._kaldi import SCRIPT_FILES, check_apart, convert_experiment
-from dtk.steps.systems.train_disc import Selection, train_disc
+from dtk.steps.selection import Selection
+from dtk.steps.systems.train_disc import train_disc
 
 log = logging.getLogger(__name__)
 

@@ -18,10 +18,11 @@ from dtk.steps.experiment import Stage
 from dtk.steps.recordings._lexicon import Pronouncing
 from dtk.steps.recordings.make_recogniser import make_recogniser
 from dtk.steps.recordings.prepare_corpus import prepare_corpus
+from dtk.steps.selection import Selection
 from dtk.steps.splitting import with_enough_speakers
 from dtk.steps.systems.evaluate import evaluate
 from dtk.steps.systems.make_features import make_features
-from dtk.steps.systems.train_disc import Selection, train_disc
+from dtk.steps.systems.train_disc import train_disc
 from dtk.steps.systems.train_lda import train_lda
 from dtk.steps.systems.train_mono import train_mono
 from dtk.steps.systems.train_sat import train_sat

@@ -8,7 +8,7 @@ from dtk.criteria.settings import CriterionSettings
 from dtk.models.loglinear import Full, Start
 from dtk.stages.loglinear.init_hcrf import init_hcrf
 from dtk.steps.cluster import Cluster
-from dtk.steps.competitors import Competitors, accumulator, has_few_words
+from dtk.steps.competitors import FIXED_LATTICES, Competitors, accumulator, has_few_words
 from dtk.steps.loglinear_training import fitted
 from dtk.steps.selection import Selection, train_and_select
 from dtk.steps.system import OtherLang, System
@@ -23,7 +23,7 @@ def train_hcrf(
     *,
     full: Full = False,
     objective: CriterionSettings = CriterionSettings(criterion="bmmi", priors="none"),
-    competitors: Competitors = Competitors("words", lm_order=1, beam=13.0, max_active=5000, lattice_beam=7.0),
+    competitors: Competitors = FIXED_LATTICES,
     fitting: Fitting = Fitting(num_iters=8, l2=50.0),
     selection: Selection = Selection(),
     lang: OtherLang = None,

@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
+from dtk.core.checks import check_not_negative
 from dtk.feat.pipeline import Pipeline
 from dtk.hmm.forced import Forcing
 from dtk.io.text import read_script, write_keyed
@@ -9,7 +10,7 @@ from dtk.stages.ml.init_mono import init_mono
 from dtk.stages.ml.update_ml import update_ml
 from dtk.steps.cluster import Cluster
 from dtk.steps.experiment import Experiment
-from dtk.steps.ml_training import BAUM_WELCH_ITERS, Trainer, count_frames
+from dtk.steps.ml_training import Trainer, count_frames, is_baum_welch
 from dtk.steps.system import System
 from dtk.steps.workbench import Workbench
 
@@ -30,6 +31,7 @@ def train_mono(
 
     dtk train-mono data/train data/lang exp/mono
     """
+    check_not_negative(num_gauss=num_gauss, num_iters=num_iters)
     with Experiment(folder, cluster) as run:
         bench = Workbench(run, data)
         start = run.folder / bench.name("flat")
@@ -45,7 +47,7 @@ def train_mono(
         trainer.ali = bench.align("ali1", trainer.model, trainer.graphs, trainer.feats)
         num_iters -= soft_iters
         for number in trainer.passes(num_iters, num_gauss or min(frames // 200, 1000), realign_every=1):
-            if number > max(num_iters - BAUM_WELCH_ITERS, 1):
+            if is_baum_welch(number, num_iters):
                 trainer.feats = feats
         trainer.save()
 

@@ -9,7 +9,7 @@ from dtk.models.files import read_hmm
 from dtk.models.recogniser import Decoding
 from dtk.stages.kernels.acc_augmented import acc_augmented
 from dtk.steps.cluster import Cluster
-from dtk.steps.competitors import Competitors, has_few_words, word_graph, word_lattices
+from dtk.steps.competitors import FIXED_LATTICES, Competitors, has_few_words, word_graph, word_lattices
 from dtk.steps.experiment import Experiment
 from dtk.steps.system import OtherLang, System
 from dtk.steps.trials import Trials
@@ -26,7 +26,7 @@ def train_rescorer(
     num_iters: Annotated[int, "L-BFGS steps to take, unless the objective stops growing first."] = 6,
     prior: Prior = Prior(),
     objective: CriterionSettings = CriterionSettings(acoustic_scale=0.05, priors="none"),
-    competitors: Competitors = Competitors("words", lm_order=1, beam=13.0, max_active=5000, lattice_beam=7.0),
+    competitors: Competitors = FIXED_LATTICES,
     lang: OtherLang = None,
     cluster: Cluster = Cluster(),
 ) -> None:
@@ -46,14 +46,14 @@ def train_rescorer(
         start = aligned(bench, system)
         graph, scale = word_graph(bench, system, competitors), Decoding.acoustic_scale
         lattices = word_lattices(bench, "den-lat", system.model, graph, start.feats, competitors, scale)
-        references = start.graphs if objective.numerator == "graph" else start.ali
+        references = start.references(objective)
 
         def accumulate(name: str, rescorer: Path) -> Path:
             options = {"rescorer": str(rescorer), "settings": objective, "lang": system.lang}
             return run.stats(name, acc_augmented, system.model, start.feats, references, lattices, **options)
 
         evaluate = Trials(bench, lambda path, tried: tried.write(path)).evaluator(accumulate)
-        for number, (rescorer, stats) in enumerate(rescorer_steps(first, evaluate, num_iters, prior)):  # noqa: B007
-            log.info("iteration %d: objective %.5f per frame", number, stats.objective_per_frame)
-        run.write("final.caug", rescorer.write)
+        for last in rescorer_steps(first, evaluate, num_iters, prior):
+            log.info("iteration %d: objective %.5f per frame", last.number, last.objective)
+        run.write("final.caug", last.model.write)
         run.tidy()

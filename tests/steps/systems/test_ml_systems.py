@@ -111,3 +111,9 @@ def test_pronunciation_probabilities_change_the_lexicon_alone(systems, tmp_path)
     train_prons(systems / "fit", systems / "sat", tmp_path)
     names = ["final.mdl", "final.alimdl", "final.mat", "lang/words.txt", "lang/L.fst"]
     assert filecmp.cmpfiles(systems / "sat", tmp_path, names, shallow=False)[:2] == (names[:4], names[4:])
+
+
+@pytest.mark.parametrize("option", ["num_iters", "num_gauss"])
+def test_monophones_of_a_negative_size_are_refused(trained, tmp_path, option):
+    with pytest.raises(DtkError, match=option.replace("_", "-")):
+        train_mono(trained / "fit", trained / "lang", tmp_path, **{option: -1})

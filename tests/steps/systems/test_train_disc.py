@@ -8,7 +8,8 @@ from dtk.io.files import read_json
 from dtk.io.tsv import read_tsv
 from dtk.models.files import read_model
 from dtk.steps.disc_training import Discrimination
-from dtk.steps.systems.train_disc import Selection, train_disc
+from dtk.steps.selection import Selection
+from dtk.steps.systems.train_disc import train_disc
 
 
 def train(trained, folder, data="fit", **options):
@@ -156,3 +157,8 @@ def test_the_default_denominator_follows_the_vocabulary(tmp_path, words, options
     (tmp_path / "text").write_text("".join(f"key{number} word{number}\n" for number in range(words)))
     chosen = with_options({"settings": Discrimination()}, options)["settings"].chosen(tmp_path / "text")
     assert (chosen.competitors.denominator, chosen.competitors.lm_order, chosen.perturb) == expected
+
+
+def test_a_patience_that_would_stop_before_the_first_iteration_is_refused():
+    with pytest.raises(DtkError, match="--patience"):
+        Selection(patience=0)
