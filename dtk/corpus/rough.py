@@ -13,8 +13,8 @@ import numpy as np
 
 from dtk.core.arrays import Array, packed
 from dtk.families.diagonal import DiagonalGaussian
+from dtk.feat.loudness import smoothed
 from dtk.feat.pipeline import add_deltas
-from dtk.feat.recording import smoothed
 from dtk.infer.banded import banded_posteriors
 
 Words = Sequence[Sequence[str]]  # each word's phones

@@ -9,6 +9,7 @@ from dtk.core.options import option_text
 from dtk.feat.options import FbankOptions, MfccOptions
 from dtk.feat.pipeline import UNCHANGED, Pipeline
 
+MODEL_SETTINGS = "features.json"  # the record in a model's folder
 _VERSION = 1
 # These suit the features to one recording or speaker; a model works across them.
 _FREE = {"allow_downsample", "allow_upsample", "channel", "mix_down", "dither", "vtln_warp"}

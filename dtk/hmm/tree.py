@@ -79,10 +79,6 @@ class Tree:
             asking = asking[nodes >= 0]
         return -2 - at
 
-    def pdf(self, window: Sequence[int], pdf_class: int) -> int:
-        """One answer. `pdfs` is far quicker for many."""
-        return int(self.pdfs([window], [pdf_class])[0])
-
     def reachable(self, phone: int, pdf_class: int | None = None) -> Iterator[Split | Table | int]:
         """The questions and leaves that a phone can meet in any context, in one pdf class or in all."""
         known = {self.centre: phone, PDF_CLASS: pdf_class}

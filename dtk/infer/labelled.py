@@ -7,6 +7,7 @@ import numpy as np
 
 from dtk.core.arrays import Array
 from dtk.core.batch import batched
+from dtk.core.errors import UnusableUtterance
 from dtk.core.weights import Weights
 
 
@@ -45,3 +46,14 @@ def in_batches(utterances: Iterable[Labelled], frames: int = 2**13, step: int = 
     thinned = (utterance.thinned(step) for utterance in utterances)
     weighted = (utterance for utterance in thinned if len(utterance.feats))
     return map(Labelled.joined, batched(weighted, frames, lambda utterance: len(utterance.feats)))
+
+
+def weighted(weights: Weights, factors: Array) -> Weights:
+    """Scale by each transition id's factor, and drop what is then 0."""
+    ids = weights.transition
+    if len(ids) and not 0 < ids.min() <= ids.max() < len(factors):
+        raise UnusableUtterance(f"its transition ids are not all from 1 to the model's {len(factors) - 1}")
+    if len(ids) and weights.value.min() < 0:
+        raise UnusableUtterance("a posterior is negative")
+    weights = weights.scaled(factors[ids])
+    return weights.selected(weights.value > 0)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from dtk.feat.pipeline import UNCHANGED
-from dtk.feat.settings import FeatureSettings
+from dtk.feat.settings import MODEL_SETTINGS, FeatureSettings
 from dtk.hmm.lang import Lang
 from dtk.inspection.facts import Facts, sizes, some
 from dtk.inspection.file_facts import file_facts, json_facts
@@ -51,7 +51,7 @@ def _lang(folder: Path) -> Facts:
 
 def _model(folder: Path) -> Facts:
     facts = {"kind": "model folder"} | _parts(folder, *_MODEL_PARTS)
-    if (path := folder / "features.json").is_file():
+    if (path := folder / MODEL_SETTINGS).is_file():
         facts[path.name] = _features(FeatureSettings.from_json(read_json(path), path))
     return facts | {"lang": _lang(folder / "lang")} if (folder / "lang").is_dir() else facts
 

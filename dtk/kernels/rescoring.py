@@ -1,10 +1,9 @@
 """A conditional augmented model for continuous speech, which rescores the hypotheses of its base model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
-from itertools import islice
 from typing import Annotated
 
 import numpy as np
@@ -24,7 +23,8 @@ from dtk.kernels.occupancies import entry_projections, unflattened
 from dtk.kernels.penalty import Penalised
 from dtk.kernels.tangent import Tangent, check_kinds, flat
 from dtk.models.hmm import Hmm
-from dtk.update.lbfgs import Point, maximise
+from dtk.update.lbfgs import Point
+from dtk.update.loop import Evaluate, Iteration, iterate, searched
 from dtk.update.trainable import acoustic_scale, check_not_empty, side
 
 _KIND = "rescorer"
@@ -93,15 +93,15 @@ class LatticeObjective:
         check_not_empty(stats)
         self._tangent = start.tangent
         self._space = Penalised(start.tangent, prior.parameters, np.add(*self._sides(stats)), prior.l2)
-        self.start = self.point(self._space.vector(start.alpha), stats)
+        self.start = self.point(self._space.vector(start.alpha), start, stats)
 
-    def rescorer(self, vector: Array) -> Rescorer:
+    def model(self, vector: Array) -> Rescorer:
         return Rescorer(self._tangent, self._space.alpha(vector))
 
-    def point(self, vector: Array, stats: Stats) -> Point[Stats]:
+    def point(self, vector: Array, model: Rescorer, stats: Stats) -> Point[tuple[Rescorer, Stats]]:
         value = stats.totals["objective"] / acoustic_scale(stats) - self._space.penalty(vector)
         gradient = self._tangent.jacobian @ np.subtract(*self._sides(stats))
-        return Point(vector, value, self._space.gradient(vector, gradient), stats)
+        return Point(vector, value, self._space.gradient(vector, gradient), (model, stats))
 
     def _sides(self, stats: Stats) -> list[Array]:
         base = self._tangent.model
@@ -111,11 +111,11 @@ class LatticeObjective:
 
 
 def rescorer_steps(
-    start: Rescorer, evaluate: Callable[[Rescorer], Stats], num_iters: int, prior: Prior = Prior()
-) -> Iterator[tuple[Rescorer, Stats]]:
-    """Yield the start, and then up to `num_iters` ever better rescorers by L-BFGS, with their statistics."""
-    objective = LatticeObjective(start, evaluate(start), prior)
-    yield start, objective.start.detail
-    moves = maximise(lambda x: objective.point(x, evaluate(objective.rescorer(x))), objective.start)
-    for move in islice(moves, num_iters):
-        yield objective.rescorer(move.point.vector), move.point.detail
+    rescorer: Rescorer, evaluate: Evaluate[Rescorer], num_iters: int, prior: Prior = Prior()
+) -> Iterator[Iteration[Rescorer]]:
+    """`loop.iterate` by L-BFGS."""
+
+    def method(start: Iteration[Rescorer]) -> Iterator[Iteration[Rescorer]]:
+        return searched(LatticeObjective(rescorer, start.stats, prior), evaluate)
+
+    return iterate(rescorer, evaluate, method, num_iters)

@@ -3,9 +3,20 @@
 import numpy as np
 
 from dtk.core.arrays import Array
+from dtk.core.errors import UnusableUtterance
 from dtk.core.lattice import Lattice
 from dtk.core.weights import Weights
 from dtk.infer.forward_backward import forward_backward
+
+_NEGLIGIBLE = 1e-4  # the posterior of a lattice arc
+
+
+def lattice_weights(lattice: Lattice, acoustic_scale: float) -> Weights:
+    posteriors = forward_backward(lattice, lattice.costs(acoustic_scale))
+    if not np.isfinite(posteriors.log_total):
+        raise UnusableUtterance("its lattice has no path")
+    weights = Weights.from_arcs(lattice, posteriors.arcs)
+    return weights.selected(weights.value > _NEGLIGIBLE)
 
 
 def frame_posteriors(lattice: Lattice, costs: Array) -> Weights:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from dtk.core.arrays import Array
 from dtk.core.errors import DtkError
@@ -29,12 +28,6 @@ class Hmm:
             raise InvalidParameters(
                 f"the transitions use {self.transitions.num_pdfs} pdfs of {self.mixtures.num_pdfs}"
             )
-
-    @classmethod
-    def from_gaussians(cls, transitions: Transitions, means: ArrayLike, variances: ArrayLike) -> "Hmm":
-        """The model with one diagonal Gaussian for each pdf, from (pdfs, dim) arrays."""
-        family = DiagonalGaussian(np.shape(means)[1])
-        return cls(transitions, Mixtures.single(family, np.hstack((means, variances))))
 
     def gaussians(self) -> tuple[Array, Array]:
         """The means and variances, each (components, dim), for methods that need diagonal Gaussians."""

@@ -8,7 +8,7 @@ from typing import Annotated
 from dtk.core.arrays import Array
 from dtk.core.checks import require
 from dtk.core.errors import DtkError
-from dtk.feat.settings import FeatureSettings
+from dtk.feat.settings import MODEL_SETTINGS, FeatureSettings
 from dtk.io.codecs import FEATURES, Codec
 from dtk.io.files import file_behind, is_special, read_json, write_json
 from dtk.io.scripts import split_range
@@ -16,7 +16,6 @@ from dtk.io.specifiers import Specifier
 from dtk.io.tables import write_table
 from dtk.io.text import numbered_lines
 
-MODEL_SETTINGS = "features.json"
 _UNKNOWN = FeatureSettings()
 
 FrameShift = Annotated[float | None, "Seconds a frame; by default that of the model's features, or 0.01."]

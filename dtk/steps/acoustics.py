@@ -10,18 +10,18 @@ from dtk.core.arrays import Array
 from dtk.core.errors import DtkError
 from dtk.core.weights import Weights
 from dtk.feat.extract import extract
+from dtk.feat.loudness import is_loud, loudness, smoothed
 from dtk.feat.options import FbankOptions, MfccOptions
 from dtk.feat.pipeline import apply_transform, cmvn_stats
-from dtk.feat.recording import is_loud, loudness, recording_features, smoothed
+from dtk.feat.recording import recording_features
 from dtk.hmm.lang import Lang
-from dtk.infer.labelled import Labelled
+from dtk.infer.labelled import Labelled, weighted
 from dtk.io.audio import Audio, audio_extent
 from dtk.io.stream import read_matrix
 from dtk.models.adapter import Adapter
 from dtk.models.files import read_hmm, read_model
 from dtk.models.hmm import Hmm
 from dtk.models.model import Model
-from dtk.stages.adaptation._labels import weighted
 from dtk.stages.feature_settings import model_settings
 from dtk.steps.system import System
 from dtk.update.fmllr import FmllrOptions

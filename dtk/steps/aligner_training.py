@@ -15,8 +15,8 @@ from dtk.corpus.rough import rough_word_frames
 from dtk.corpus.suspects import excess_sound
 from dtk.corpus.timing import Alignment
 from dtk.corpus.words import folded
+from dtk.feat.loudness import loudness
 from dtk.feat.pipeline import UNCHANGED
-from dtk.feat.recording import loudness
 from dtk.feat.settings import FeatureSettings
 from dtk.graph.dictionary import Entry
 from dtk.graph.lexicon import write_lang

@@ -11,8 +11,9 @@ from dtk.corpus.folder import Corpus, Problem, Utterance
 from dtk.corpus.suspects import doubts
 from dtk.corpus.timing import Alignment
 from dtk.corpus.words import folded
+from dtk.feat.loudness import is_loud, loudness
 from dtk.feat.options import FbankOptions, MfccOptions
-from dtk.feat.recording import is_loud, loudness, recording_features
+from dtk.feat.recording import recording_features
 from dtk.io.limits import MAX_FRAMES
 from dtk.stages.threads import in_order
 from dtk.steps.cluster import Cluster

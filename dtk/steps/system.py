@@ -8,11 +8,12 @@ from typing import Annotated
 from dtk.core.errors import DtkError
 from dtk.feat.perturbation import original_speaker
 from dtk.feat.pipeline import Pipeline
+from dtk.feat.settings import MODEL_SETTINGS
 from dtk.io.atomic import copy_file
 from dtk.io.data import DataFolder
 from dtk.io.files import write_text
 from dtk.io.text import numbered_lines
-from dtk.stages.feature_settings import MODEL_SETTINGS, model_settings, record_features
+from dtk.stages.feature_settings import model_settings, record_features
 from dtk.steps.experiment import Experiment
 
 SPEAKERS = "speakers.txt"

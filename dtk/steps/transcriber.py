@@ -10,16 +10,16 @@ from dtk.core.arrays import Array
 from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.weights import Weights
 from dtk.corpus.timing import Timed
-from dtk.feat.recording import loudness, smoothed
+from dtk.feat.loudness import loudness, smoothed
 from dtk.io.fst import read_graph
 from dtk.lattice.boundaries import split_words
 from dtk.lattice.mbr import timed_words
+from dtk.lattice.posteriors import lattice_weights
 from dtk.lattice.scales import Scales
 from dtk.lattice.vocabulary import non_words
 from dtk.models.model import Model
 from dtk.models.recogniser import Decoding, Recogniser
 from dtk.scoring.results import read_weights
-from dtk.stages.adaptation._labels import lattice_weights
 from dtk.stages.threads import in_order
 from dtk.steps.acoustics import Acoustics
 from dtk.steps.recognition import ADAPTATION_BEAMS, ADAPTATION_LATTICE_BEAM, Recognition

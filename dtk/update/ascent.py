@@ -1,9 +1,9 @@
-"""An HMM's training loop over all the data, for any criterion and optimiser. It never accepts a step down."""
+"""Trains an HMM in the training loop, by EBW or a gradient method."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count
 from typing import Annotated, Generic, Literal
 
 import numpy as np
@@ -14,9 +14,10 @@ from dtk.core.stats import Stats
 from dtk.families.family import InvalidParameters
 from dtk.update.ebw import Ebw, ebw_update, prior_of
 from dtk.update.gradient import Coordinates, gradient_update
-from dtk.update.lbfgs import Point, maximise
+from dtk.update.lbfgs import Point
+from dtk.update.loop import Evaluate, Iteration, iterate, searched
 from dtk.update.smoothing import Prior
-from dtk.update.trainable import Model, Trainable, acoustic_scale, check_not_empty
+from dtk.update.trainable import Model, Trainable, acoustic_scale
 
 log = logging.getLogger(__name__)
 Optimiser = Literal["ebw", "gpd", "line-search", "lbfgs"]
@@ -37,38 +38,12 @@ class Ascent:
         check_positive(step_size=self.step_size)
 
 
-@dataclass(frozen=True, eq=False)
-class Iteration(Generic[Model]):
-    number: int  # 0 is the starting model
-    model: Model
-    stats: Stats  # of this model
-    gain: float = 0.0  # per frame, in the smoothed objective, over the iteration before
-    step: float = 0.0  # the share of a full step that led here
-    backoffs: int = 0  # longer steps that were tried first
-
-    @property
-    def objective(self) -> float:
-        """Per frame, without the smoothing."""
-        return self.stats.objective_per_frame
-
-
 def ascend(
-    model: Model, evaluate: Callable[[Model], Stats], settings: Ascent = Ascent()
+    model: Model, evaluate: Evaluate[Model], settings: Ascent = Ascent()
 ) -> Iterator[Iteration[Model]]:
-    """Yield the starting model as iteration 0, then up to `num_iters` models, each better than the last.
-
-    `evaluate` accumulates a criterion's statistics over the training data: once for each model yielded,
-    and once for each step that is rejected. What grows is the objective plus the prior's log density.
-    """
-    last = Iteration(0, model, evaluate(model))
-    check_not_empty(last.stats)
-    yield last
+    """`loop.iterate`, where what grows is the objective plus the prior's log density."""
     method = _stepped if settings.optimiser in ("ebw", "gpd") else _searched
-    iterations = islice(method(last, evaluate, settings), settings.num_iters)
-    for last in iterations:
-        yield last
-    if last.number < settings.num_iters:
-        log.warning("stopped after iteration %d: no step raises the objective further", last.number)
+    return iterate(model, evaluate, lambda start: method(start, evaluate, settings), settings.num_iters)
 
 
 def smoothed_objective(model: Trainable, stats: Stats, prior: Prior) -> float:
@@ -76,7 +51,7 @@ def smoothed_objective(model: Trainable, stats: Stats, prior: Prior) -> float:
 
 
 def _stepped(
-    here: Iteration[Model], evaluate: Callable[[Model], Stats], settings: Ascent
+    here: Iteration[Model], evaluate: Evaluate[Model], settings: Ascent
 ) -> Iterator[Iteration[Model]]:
     """EBW and GPD. The prior is renewed each iteration; a step that had to be halved stays halved."""
     update, step = (ebw_update, 1.0) if settings.optimiser == "ebw" else (gradient_update, settings.step_size)
@@ -84,7 +59,11 @@ def _stepped(
         prior = prior_of(here.model, here.stats, settings.ebw)
         before = smoothed_objective(here.model, here.stats, prior)
         for backoffs in range(settings.max_backoffs + 1):
-            if model := _if_valid(update, here.model, here.stats, settings.ebw, step):
+            try:
+                model = _checked(update(here.model, here.stats, settings.ebw, step))
+            except InvalidParameters:
+                pass
+            else:
                 stats = evaluate(model)
                 if (gain := smoothed_objective(model, stats, prior) - before) > 0:
                     here = Iteration(number, model, stats, gain / stats.totals["frames"], step, backoffs)
@@ -97,37 +76,31 @@ def _stepped(
 
 
 def _searched(
-    start: Iteration[Model], evaluate: Callable[[Model], Stats], settings: Ascent
+    start: Iteration[Model], evaluate: Evaluate[Model], settings: Ascent
 ) -> Iterator[Iteration[Model]]:
-    """The line search and L-BFGS. They need one objective throughout, so the prior is the first one."""
-    coordinates = Coordinates(start.model, start.stats, settings.ebw)
-    scale, frames = acoustic_scale(start.stats), start.stats.totals["frames"]
-
-    def point(vector: Array, model: Model, stats: Stats) -> Point[tuple[Model, Stats]]:
-        value = smoothed_objective(model, stats, coordinates.prior)
-        return Point(vector, value, scale * coordinates.gradient(model, stats), (model, stats))
-
-    def objective(vector: Array) -> Point[tuple[Model, Stats]] | None:
-        model = _if_valid(coordinates.model, vector)
-        return point(vector, model, evaluate(model)) if model else None
-
-    here = point(np.zeros(coordinates.size), start.model, start.stats)
-    moves = maximise(
-        objective,
-        here,
-        memory=8 if settings.optimiser == "lbfgs" else 0,
-        first_step=settings.step_size / scale,
-        max_backoffs=settings.max_backoffs,
+    surface, memory = (
+        _Smoothed(start.model, start.stats, settings.ebw),
+        8 if settings.optimiser == "lbfgs" else 0,
     )
-    for number, move in enumerate(moves, 1):
-        gain, here = (move.point.value - here.value) / frames, move.point
-        yield Iteration(number, *here.detail, gain, move.step, move.backoffs)
+    return searched(surface, evaluate, memory, settings.step_size / surface.scale, settings.max_backoffs)
 
 
-def _if_valid(build: Callable[..., Model], *arguments: object) -> Model | None:
-    """The model, or None if the step was so long that its parameters overflow."""
-    try:
-        model = build(*arguments)
-        return model if model.mixtures.rows.size else None  # Making the rows checks them.
-    except InvalidParameters:
-        return None
+class _Smoothed(Generic[Model]):
+    """The line search and L-BFGS need one objective throughout, so the prior is the first one."""
+
+    def __init__(self, model: Model, stats: Stats, settings: Ebw) -> None:
+        self._coordinates, self.scale = Coordinates(model, stats, settings), acoustic_scale(stats)
+        self.start = self.point(np.zeros(self._coordinates.size), model, stats)
+
+    def model(self, vector: Array) -> Model:
+        return _checked(self._coordinates.model(vector))
+
+    def point(self, vector: Array, model: Model, stats: Stats) -> Point[tuple[Model, Stats]]:
+        value = smoothed_objective(model, stats, self._coordinates.prior)
+        return Point(vector, value, self.scale * self._coordinates.gradient(model, stats), (model, stats))
+
+
+def _checked(model: Model) -> Model:
+    """Raises InvalidParameters if the step to the model was so long that its parameters overflow."""
+    _ = model.mixtures.rows  # Making the rows checks them.
+    return model

@@ -1,8 +1,7 @@
 """Training a log-linear model: its weights as one preconditioned vector, under an L2 penalty."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Annotated, Generic, Protocol, Self, TypeVar
 
 import numpy as np
@@ -11,10 +10,10 @@ from dtk.core.arrays import Array
 from dtk.core.checks import check_not_negative
 from dtk.core.errors import DtkError
 from dtk.core.stats import Counts, Stats
-from dtk.families.family import InvalidParameters
 from dtk.families.whitening import Whitening
 from dtk.hmm.transitions import Transitions
-from dtk.update.lbfgs import Point, maximise
+from dtk.update.lbfgs import Point
+from dtk.update.loop import Evaluate, Iteration, iterate, searched
 from dtk.update.trainable import acoustic_scale, check_not_empty
 
 _LEAST_FRAMES = 10.0  # added to each curvature, for weights that the first statistics barely touch
@@ -50,14 +49,6 @@ class Fitting:
         check_not_negative(num_iters=self.num_iters, l2=self.l2)
 
 
-@dataclass(frozen=True, eq=False)
-class Fitted(Generic[Model]):
-    number: int  # 0 is the starting model
-    model: Model
-    objective: float  # per frame, without the penalty
-    backoffs: int = 0
-
-
 class WeightSpace(Generic[Model]):
     """Moves from a starting model: in its shifts, its transitions' logits and its log LM weight.
 
@@ -67,7 +58,7 @@ class WeightSpace(Generic[Model]):
 
     def __init__(self, start: Model, stats: Stats, l2: float) -> None:
         check_not_empty(stats)
-        self._start, self._l2 = start, l2
+        self._first, self._l2 = start, l2
         num, den = _sides(start, stats)
         disputed = num + den
         curvatures = (
@@ -78,10 +69,11 @@ class WeightSpace(Generic[Model]):
         self._scale = (np.abs(np.concatenate(curvatures, axis=None)) + l2 + _LEAST_FRAMES) ** -0.5
         self._origin = np.concatenate((start.shifts, 0 * disputed.transitions, [0]), axis=None)
         self.size = len(self._origin)
+        self.start = self.point(np.zeros(self.size), start, stats)
 
     def model(self, vector: Array) -> Model:
         """Raises InvalidParameters if the vector is so long that they overflow."""
-        start, free = self._start, self._origin + self._scale * vector
+        start, free = self._first, self._origin + self._scale * vector
         shifts, moves, lm_move = np.split(free, [start.shifts.size, -1])
         rows, before = start.transitions.rows, np.exp(start.transitions.log_probs)
         moves = moves.clip(-30, 30)
@@ -112,33 +104,18 @@ class WeightSpace(Generic[Model]):
         return self.point(vector, model, stats).gradient
 
 
-def fit(
-    model: Model, evaluate: Callable[[Model], Stats], settings: Fitting = Fitting()
-) -> Iterator[Fitted[Model]]:
-    """Yield the starting model as iteration 0, then ever better ones by L-BFGS.
+def fit(model: Model, evaluate: Evaluate[Model], settings: Fitting = Fitting()) -> Iterator[Iteration[Model]]:
+    """`loop.iterate` by L-BFGS."""
 
-    `evaluate` accumulates a criterion's statistics over the training data, about once for each iteration.
-    """
-    stats = evaluate(model)
-    space = WeightSpace(model, stats, settings.l2)
-    yield Fitted(0, model, stats.objective_per_frame)
+    def method(start: Iteration[Model]) -> Iterator[Iteration[Model]]:
+        return searched(WeightSpace(model, start.stats, settings.l2), evaluate, memory=20, max_backoffs=4)
 
-    def objective(vector: Array) -> Point[tuple[Model, Stats]] | None:
-        try:
-            tried = space.model(vector)
-        except InvalidParameters:
-            return None
-        return space.point(vector, tried, evaluate(tried))
-
-    moves = maximise(objective, space.point(np.zeros(space.size), model, stats), memory=20, max_backoffs=4)
-    for number, move in enumerate(islice(moves, settings.num_iters), 1):
-        model, stats = move.point.detail
-        yield Fitted(number, model, stats.objective_per_frame, move.backoffs)
+    return iterate(model, evaluate, method, settings.num_iters)
 
 
 def gradient_step(model: Model, stats: Stats, l2: float, step: float) -> Model:
     space = WeightSpace(model, stats, l2)
-    return space.model(step * space.point(np.zeros(space.size), model, stats).gradient)
+    return space.model(step * space.start.gradient)
 
 
 def _sides(model: Weighted, stats: Stats) -> tuple[Counts, Counts]:

@@ -5,8 +5,9 @@ import pytest
 import soundfile
 
 from dtk.feat.extract import extract
+from dtk.feat.loudness import is_loud, loudness
 from dtk.feat.options import CORPUS_MFCC
-from dtk.feat.recording import is_loud, loudness, recording_features
+from dtk.feat.recording import recording_features
 from dtk.io.audio import read_audio
 
 

@@ -16,9 +16,9 @@ from dtk.models.classifier_training import (
     train_discriminatively,
     train_ml,
 )
-from dtk.models.hmm import Hmm
 from dtk.update.ascent import Ascent
 from tests.families.examples import each_family, example
+from tests.update.toy import gaussian_hmm
 
 CRITERIA = {"mmi": class_mmi, "mce": partial(class_mce, slope=0.7)}
 
@@ -87,7 +87,7 @@ def test_statistics_give_the_gradient(criterion):
     direction = np.random.default_rng(1).normal(size=means.shape)
 
     def stats(step):
-        model = Hmm.from_gaussians(classifier.model.transitions, means + step * direction, variances)
+        model = gaussian_hmm(classifier.model.transitions, means + step * direction, variances)
         return replace(classifier, model=model).criterion_stats(batch, labels, criterion, "mmi")
 
     sides = stats(0).sides

@@ -16,7 +16,6 @@ from dtk.infer.search import Beams
 from dtk.io.codecs import FEATURES, INTS
 from dtk.io.tables import write_table
 from dtk.models.files import read_hmm, write_model
-from dtk.models.hmm import Hmm
 from dtk.models.recogniser import Decoding
 from dtk.stages.decoding.decode import decode
 from dtk.stages.features.compute_mfcc import compute_mfcc
@@ -32,7 +31,7 @@ from dtk.stages.ml.update_ml import update_ml
 from dtk.stages.utterances import Job
 from dtk.update.ml import Ml
 from tests.sounds import load, sound, wav_table
-from tests.update.toy import transitions_for
+from tests.update.toy import gaussian_hmm, transitions_for
 
 
 @pytest.fixture(autouse=True)
@@ -54,7 +53,7 @@ def flat_start(rate=16000, **recordings):
 
 @pytest.mark.parametrize("count", [1, 2, 5])
 def test_any_sharding_gives_the_pooled_mean_and_variance(count):
-    write_model("0.mdl", Hmm.from_gaussians(transitions_for(1, 1), [[0]], [[1]]))
+    write_model("0.mdl", gaussian_hmm(transitions_for(1, 1), [[0]], [[1]]))
     write_table("ark:feats", FEATURES, [("a", [[0], [2]]), ("b", [[10], [12]])])
     write_table("ark:ali", INTS, [("a", [2, 1]), ("b", [2, 1])])
     for index in range(1, count + 1):
@@ -125,7 +124,7 @@ def test_kaldis_locale_changes_nothing(dtk):
 
 def test_a_model_is_not_written_to_a_specifier():
     with pytest.raises(DtkError, match="not a table"):
-        write_model("ark:0.mdl", Hmm.from_gaussians(transitions_for(1, 1), [[0]], [[1]]))
+        write_model("ark:0.mdl", gaussian_hmm(transitions_for(1, 1), [[0]], [[1]]))
     assert not list(Path().iterdir())
 
 

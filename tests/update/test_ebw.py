@@ -13,7 +13,7 @@ from dtk.update.ebw import Ebw, ebw_update
 from dtk.update.gradient import gradient_update
 from dtk.update.ml import Ml, ml_update
 from tests.families.examples import each_family
-from tests.update.toy import Task, transitions_for
+from tests.update.toy import Task, gaussian_hmm, transitions_for
 
 UNSMOOTHED = Ebw(tau=0, weight_tau=0)
 each_update = pytest.mark.parametrize("update", [ebw_update, gradient_update])
@@ -36,7 +36,7 @@ def stats_of(model, **sides):
     ],
 )
 def test_worked_example(settings, expected):
-    model = Hmm.from_gaussians(transitions_for(1, 1), [[0]], [[1]])
+    model = gaussian_hmm(transitions_for(1, 1), [[0]], [[1]])
     stats = stats_of(model, num=[[10, 20, 10]], den=[[0, 10, 10]], ml=[[10, 20, 10]])
     assert_allclose(ebw_update(model, stats, settings).mixtures.parameters[0], expected, rtol=1e-6)
 
@@ -88,7 +88,7 @@ def test_endless_smoothing_gives_the_prior(name):
 
 
 def test_smoothing_to_mmi_moves_towards_the_mmi_estimate():
-    model = Hmm.from_gaussians(transitions_for(1, 1), [[0]], [[1]])
+    model = gaussian_hmm(transitions_for(1, 1), [[0]], [[1]])
     nothing = [[0, 0, 0]]
     stats = stats_of(model, num=nothing, den=nothing, mmi_num=[[10, 20, 10]], mmi_den=[[0, 10, 10]])
     mean = ebw_update(model, stats, Ebw(tau=20, smooth_to="mmi")).mixtures.parameters[0, 0]
@@ -97,7 +97,7 @@ def test_smoothing_to_mmi_moves_towards_the_mmi_estimate():
 
 @each_update
 def test_unseen_components_are_unchanged(update):
-    model = Hmm.from_gaussians(transitions_for(1, 1), [[3]], [[2]])
+    model = gaussian_hmm(transitions_for(1, 1), [[3]], [[2]])
     stats = stats_of(model, **dict.fromkeys(("num", "den", "ml"), ((0, 0, 0),)))
     for settings in UNSMOOTHED, Ebw(smooth_to="ml"):
         assert_array_equal(update(model, stats, settings).mixtures.parameters, [[3, 2]])

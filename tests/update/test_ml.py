@@ -14,7 +14,7 @@ from dtk.models.hmm import Hmm
 from dtk.update.mix_up import target_sizes
 from dtk.update.ml import Ml, ml_update
 from tests.families.examples import each_family
-from tests.update.toy import Task, transitions_for
+from tests.update.toy import Task, gaussian_hmm, transitions_for
 
 
 def stats_of(model, *frames_by_component):
@@ -38,7 +38,7 @@ def test_em_never_lowers_the_likelihood(name):
     ("flags", "expected"), [("mv", [6, 26]), ("m", [6, 1]), ("v", [0, 62]), ("wt", [0, 1])]
 )
 def test_four_frames(flags, expected):
-    model = Hmm.from_gaussians(transitions_for(1, 1), [[0]], [[1]])
+    model = gaussian_hmm(transitions_for(1, 1), [[0]], [[1]])
     updated = ml_update(model, stats_of(model, [[0], [2]]) + stats_of(model, [[10], [12]]), Ml(flags))
     assert_allclose(updated.mixtures.parameters[0], expected, rtol=1e-6)
 
@@ -85,7 +85,7 @@ def test_the_size_of_blocks_changes_nothing(name, monkeypatch):
 
 
 def test_transitions_follow_their_counts():
-    model = Hmm.from_gaussians(transitions_for(1, 3), [[0]] * 3, [[1]] * 3)
+    model = gaussian_hmm(transitions_for(1, 3), [[0]] * 3, [[1]] * 3)
     stats = stats_of(model, [[0], [1]] * 9)
     stats.sides["ml"].transitions[1:] = 6, 4, 100, 0, 1, 1
     probabilities = np.exp(ml_update(model, stats).transitions.log_probs[1:])

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from dtk.core.stats import Counts, Stats
+from dtk.families.diagonal import DiagonalGaussian
 from dtk.families.mixtures import Mixtures
 from dtk.hmm.topology import Topology, left_to_right
 from dtk.hmm.transitions import Transitions
@@ -17,6 +18,13 @@ FRAMES = 5
 def transitions_for(words, states):
     topology = Topology({word + 1: left_to_right(states) for word in range(words)})
     return Transitions.from_tree(topology, Tree.monophone(topology))
+
+
+def gaussian_hmm(transitions, means, variances):
+    """The model with one diagonal Gaussian for each pdf, from (pdfs, dim) arrays."""
+    return Hmm(
+        transitions, Mixtures.single(DiagonalGaussian(np.shape(means)[1]), np.hstack((means, variances)))
+    )
 
 
 TRANSITIONS = transitions_for(2, 2)

@@ -16,14 +16,13 @@ from dtk.core.weights import Weights
 from dtk.feat.pipeline import check_usable
 from dtk.hmm.lang import Lang
 from dtk.hmm.transitions import Transitions
-from dtk.infer.forward_backward import forward_backward
-from dtk.infer.labelled import Labelled
+from dtk.infer.labelled import Labelled, weighted
 from dtk.io.codecs import INTS, POSTERIOR, Codec
 from dtk.io.lattices import LATTICE
 from dtk.io.tables import lookup_table
+from dtk.lattice.posteriors import lattice_weights
 from dtk.stages.utterances import Job, checked_features, each_utterance
 
-_NEGLIGIBLE = 1e-4  # the posterior of a lattice arc
 _CODECS: dict[str, Codec[Any]] = {"ali": INTS, "post": POSTERIOR, "lattice": LATTICE}
 
 Input = Annotated[
@@ -38,17 +37,6 @@ def silence_factors(transitions: Transitions, lang: Path | None, silence_weight:
     check_not_negative(silence_weight=silence_weight)
     silence = Lang.for_model(lang, transitions).silence_phones if lang else []
     return np.where(np.isin(transitions.phones, silence), silence_weight, 1.0)
-
-
-def weighted(weights: Weights, factors: Array) -> Weights:
-    """Scale by each transition id's factor, and drop what is then 0."""
-    ids = weights.transition
-    if len(ids) and not 0 < ids.min() <= ids.max() < len(factors):
-        raise UnusableUtterance(f"its transition ids are not all from 1 to the model's {len(factors) - 1}")
-    if len(ids) and weights.value.min() < 0:
-        raise UnusableUtterance("a posterior is negative")
-    weights = weights.scaled(factors[ids])
-    return weights.selected(weights.value > 0)
 
 
 @dataclass(frozen=True)
@@ -79,14 +67,6 @@ class LabelTable:
                 f"it has {num_frames} frames of features, but {length} in {self.rspecifier}"
             )
         return weights
-
-
-def lattice_weights(lattice: Lattice, acoustic_scale: float) -> Weights:
-    posteriors = forward_backward(lattice, lattice.costs(acoustic_scale))
-    if not np.isfinite(posteriors.log_total):
-        raise UnusableUtterance("its lattice has no path")
-    weights = Weights.from_arcs(lattice, posteriors.arcs)
-    return weights.selected(weights.value > _NEGLIGIBLE)
 
 
 def labelled_utterances(

@@ -23,4 +23,4 @@ def update_augmented(
     check_positive(step_size=step_size)
     start = Rescorer.read(rescorer, read_hmm(model))
     objective = LatticeObjective(start, read_stats(stats, start.fingerprint), prior)
-    objective.rescorer(objective.start.vector + step_size * objective.start.gradient).write(rescorer_out)
+    objective.model(objective.start.vector + step_size * objective.start.gradient).write(rescorer_out)

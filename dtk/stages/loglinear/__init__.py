@@ -1,1 +1,1 @@
-"""Log-linear models and kernels"""
+"""Log-linear models"""

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from dtk.core.checks import check_not_negative, check_positive
 from dtk.core.errors import DtkError, naming
+from dtk.feat.settings import MODEL_SETTINGS
 from dtk.io.files import write_json
 from dtk.io.stats import read_stats
 from dtk.kernels.augmented import Augmented, read_any_classifier, write_augmented
@@ -12,7 +13,7 @@ from dtk.kernels.tangent import check_kinds
 from dtk.models.classifier import write_classifier
 from dtk.models.hmm import Hmm
 from dtk.models.loglinear import LogLinear
-from dtk.stages.feature_settings import MODEL_SETTINGS, model_settings
+from dtk.stages.feature_settings import model_settings
 from dtk.steps.classification._folders import check_output
 from dtk.update.conditional import Fitting, gradient_step
 from dtk.update.ebw import Ebw

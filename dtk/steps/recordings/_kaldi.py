@@ -6,12 +6,11 @@ from pathlib import Path
 from dtk.core.errors import DtkError
 from dtk.feat.options import MfccOptions
 from dtk.feat.pipeline import Pipeline
-from dtk.feat.settings import FeatureSettings
+from dtk.feat.settings import MODEL_SETTINGS, FeatureSettings
 from dtk.hmm.lang import Lang
 from dtk.hmm.transitions import read_transitions
 from dtk.io.files import write_json
 from dtk.io.text import numbered_lines
-from dtk.stages.feature_settings import MODEL_SETTINGS
 from dtk.steps.recordings._copying import MODEL_FILES, check_copy, copy_present
 from dtk.steps.system import copy_folder
 

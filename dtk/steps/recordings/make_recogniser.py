@@ -3,9 +3,9 @@ from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from dtk.core.errors import DtkError
+from dtk.feat.settings import MODEL_SETTINGS
 from dtk.io.files import extended_name, write_json
 from dtk.scoring.results import read_weights
-from dtk.stages.feature_settings import MODEL_SETTINGS
 from dtk.stages.graphs.compile_lm import compile_lm
 from dtk.stages.graphs.make_graph import make_graph
 from dtk.steps.acoustics import audio_options

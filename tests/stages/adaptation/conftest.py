@@ -16,6 +16,7 @@ from dtk.io.tables import write_table
 from dtk.io.text import write_keyed
 from dtk.models.files import write_model
 from dtk.models.hmm import Hmm
+from tests.update.toy import gaussian_hmm
 
 DIM = 5
 
@@ -65,7 +66,7 @@ def corpus(tmp_path_factory):
             feats[key] = (clean @ distortion + shift).astype(np.float32)
             alignments[key], speakers[key] = np.array(ids, np.int32), f"s{speaker}"
 
-    family = Hmm.from_gaussians(transitions, means, np.ones_like(means)).mixtures.family
+    family = gaussian_hmm(transitions, means, np.ones_like(means)).mixtures.family
     centres = means.repeat(2, axis=0) + rng.normal(size=(2 * len(means), DIM)) / 2
     parameters = np.hstack((centres, rng.uniform(1, 2, centres.shape)))
     model = Hmm(

@@ -24,6 +24,7 @@ from dtk.stages.ml.update_ml import update_ml
 from dtk.stages.utterances import Job
 from dtk.update.fmllr import FmllrOptions
 from dtk.update.ml import Ml
+from tests.update.toy import gaussian_hmm
 
 NO_PRIOR = FmllrOptions(fmllr_tau=0)
 
@@ -160,7 +161,7 @@ def test_posteriors_may_come_from_other_features_or_another_model(corpus):
     assert distance(transforms(corpus, feats, options=NO_PRIOR), expected) > 0.02
     for source in {"posterior_feats": corpus.names[1]}, {"posterior_model": "doubled.mdl"}:
         assert distance(transforms(corpus, feats, options=NO_PRIOR, **source), expected) < 1e-3
-    write_model("small.mdl", Hmm.from_gaussians(corpus.model.transitions, np.ones((24, 5)), np.ones((24, 5))))
+    write_model("small.mdl", gaussian_hmm(corpus.model.transitions, np.ones((24, 5)), np.ones((24, 5))))
     with pytest.raises(DtkError, match="posterior model"):
         transforms(corpus, posterior_model="small.mdl")
 

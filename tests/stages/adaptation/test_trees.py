@@ -65,10 +65,10 @@ def test_the_tree_finds_the_planted_context_effect(corpus, stats, tmp_path, capl
     tree = built(corpus, stats, tmp_path, growth=Growth(thresh=100), write_questions=True)
     means, _ = read_hmm(tmp_path / "0.mdl").gaussians()
     for phone in range(2, 8):
-        pdfs = [tree.pdf([left, phone, 5], 0) for left in range(2, 8)]
+        pdfs = [tree.pdfs([[left, phone, 5]], [0])[0] for left in range(2, 8)]
         assert pdfs == [pdfs[0]] * 3 + [pdfs[-1]] * 3
         assert means[pdfs[0], 0] - means[pdfs[-1], 0] == pytest.approx(6, abs=1)
-    assert tree.pdf([2, 1, 0], 0) == tree.pdf([7, 1, 0], 0)
+    assert tree.pdfs([[2, 1, 0]], [0])[0] == tree.pdfs([[7, 1, 0]], [0])[0]
     assert tree.num_pdfs == 3 + 6 * 4 + 1
     assert "no frames of g" in caplog.text
     assert "2 3 4" in (tmp_path / "questions.int").read_text().splitlines()

@@ -15,7 +15,6 @@ from dtk.io.lattices import LATTICE
 from dtk.io.stats import read_stats
 from dtk.io.tables import read_table, write_table
 from dtk.models.files import read_model, write_model
-from dtk.models.hmm import Hmm
 from dtk.stages.discriminative.acc_disc import acc_disc
 from dtk.stages.discriminative.acc_lattice_free import acc_lattice_free
 from dtk.stages.graphs.compile_train_graphs import compile_train_graphs
@@ -23,6 +22,7 @@ from dtk.stages.graphs.make_phone_graph import make_phone_graph
 from dtk.stages.utterances import Job
 from dtk.update.ebw import Ebw, ebw_update
 from tests.criteria.toy import Toy, alignment_of
+from tests.update.toy import gaussian_hmm
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("system")
     toy, rng = Toy(folder), np.random.default_rng(0)
     means = rng.normal(size=(toy.transitions.num_pdfs, 2))
-    write_model(f"{folder}/0.mdl", Hmm.from_gaussians(toy.transitions, means, np.ones_like(means)))
+    write_model(f"{folder}/0.mdl", gaussian_hmm(toy.transitions, means, np.ones_like(means)))
     write_tree(folder / "tree", toy.tree)
     problems = {f"u{seed:02}": toy.problem(seed, missing=seed < 2) for seed in range(12)}
     alignments = {key: alignment_of(problem.reference) for key, problem in problems.items()}

@@ -13,9 +13,9 @@ from dtk.io.data import PERTURBATION, DataFolder, Segment
 from dtk.io.tables import write_table
 from dtk.io.textgrid import Interval, write_textgrid
 from dtk.models.files import write_model
-from dtk.models.hmm import Hmm
 from dtk.stages.inspection.draw_alignment import View, draw_alignment
 from tests.lattice.tiny_system import LANG, TRANSITIONS, spoken
+from tests.update.toy import gaussian_hmm
 
 ODD = '<b>"&$(x)'
 
@@ -34,7 +34,7 @@ def table(tmp_path):
     rng = np.random.default_rng(0)
     (tmp_path / "exp/lang").mkdir(parents=True)
     LANG.write(tmp_path / "exp/lang")
-    write_model("exp/final.mdl", Hmm.from_gaussians(TRANSITIONS, np.zeros((10, 1)), np.ones((10, 1))))
+    write_model("exp/final.mdl", gaussian_hmm(TRANSITIONS, np.zeros((10, 1)), np.ones((10, 1))))
     alignments = {"u": spoken(0, 50, rng) + spoken(3, 50, rng) + spoken(1, 20, rng), "v": spoken(2, 30, rng)}
     write_table("ark:ali", INTS, alignments.items())
     segments = dict.fromkeys("uv", Segment("r", 0.5, 1.75))

@@ -30,8 +30,9 @@ from dtk.models.hmm import Hmm
 from dtk.models.memm import Memm
 from dtk.stages.inspection.info import info
 from tests.lattice.tiny_system import LANG, TOPOLOGY, TRANSITIONS
+from tests.update.toy import gaussian_hmm
 
-HMM = Hmm.from_gaussians(TRANSITIONS, np.arange(30.0).reshape(10, 3), np.ones((10, 3)))
+HMM = gaussian_hmm(TRANSITIONS, np.arange(30.0).reshape(10, 3), np.ones((10, 3)))
 FST = Graph.from_arcs([0, 0, 1], [1, 1, 2], [0, 4, 5], [1, 2, 0], [0.5, 1, 0], [np.inf, np.inf, 0])
 IDS = np.array([3, 1, 4, 4])
 TABLES = {

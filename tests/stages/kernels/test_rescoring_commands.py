@@ -37,7 +37,7 @@ def test_the_gradient_agrees_with_differences(criterion):
     objective = LatticeObjective(start, evaluate(start, settings=settings), PRIOR)
     vector, step = np.random.default_rng(0).normal(size=(2, len(objective.start.vector))) * [[0.3], [0.01]]
     low, here_, high = (
-        objective.point(x, evaluate(objective.rescorer(x), settings=settings))
+        objective.point(x, tried := objective.model(x), evaluate(tried, settings=settings))
         for x in (vector - step, vector, vector + step)
     )
     assert (high.value - low.value) / 2 == pytest.approx(here_.gradient @ step, rel=5e-3)
@@ -46,7 +46,7 @@ def test_the_gradient_agrees_with_differences(criterion):
 def test_training_starts_from_the_base_and_climbs():
     acc_disc(*INPUTS, "base.stats")
     steps = rescorer_steps(Rescorer.read(None, read_hmm("0.mdl")), evaluate, 3, PRIOR)
-    objectives = [stats.objective_per_frame for _, stats in steps]
+    objectives = [step.objective for step in steps]
     assert objectives[0] == pytest.approx(read_stats("base.stats").objective_per_frame, rel=1e-5)
     assert len(objectives) == 4 and objectives[-1] > objectives[0]
 
