@@ -1,8 +1,11 @@
 """Turns frame weights into statistics."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
-from dtk.core.arrays import Array
+from dtk.core.arrays import Array, joined
 from dtk.core.jit import inner_kernel, kernel
 from dtk.core.scores import Scores
 from dtk.core.stats import Counts
@@ -18,10 +21,25 @@ from dtk.infer.scorer import (
 )
 
 _NEGLIGIBLE = 3e-5  # A component this far below the best one gets no share.
+_USUAL_SHARES = 10  # One weight is seldom shared among more components.
 
 
-def no_counts(scores: Scores) -> Counts:
-    return Counts(np.zeros(scores.rows.shape), np.zeros(len(scores.pdfs)))
+def no_counts(scores: Scores, num_sides: int = 1) -> Counts:
+    components, width = scores.rows.shape
+    return Counts(np.zeros((num_sides * components, width)), np.zeros(num_sides * len(scores.pdfs)))
+
+
+def stacked(scores: Scores, sides: Sequence[Weights]) -> Weights:
+    """Several sides' weights as one set, in which each side's transition ids follow those of the one before.
+
+    So do their components and their counts. One long call then serves them all, which suits threads.
+    """
+    frames, transitions, values = zip(*((side.frame, side.transition, side.value) for side in sides))
+    return Weights(joined(frames), joined(transitions, [len(scores.pdfs)] * len(sides)), joined(values))
+
+
+def unstacked(counts: Counts, num_sides: int) -> list[Counts]:
+    return list(map(Counts, np.split(counts.components, num_sides), np.split(counts.transitions, num_sides)))
 
 
 def accumulate(scores: Scores, weights: Weights) -> Counts:
@@ -36,14 +54,15 @@ def add_weights(counts: Counts, scores: Scores, weights: Weights, components: tu
     _add(counts.transitions, weights.transition, weights.value, counts.components, scores.frames, components)
 
 
-def component_weights(scores: Scores, weights: Weights) -> tuple[Array, Array, Array]:
+def component_weights(scores: Scores, weights: Weights, num_sides: int = 1) -> tuple[Array, Array, Array]:
     """(frame, component, value): each weight shared among its pdf's components by their posteriors.
 
     Frames that share a pdf are scored together, so this is quickest on many utterances joined end to end.
     """
-    check_entries(scores, weights.frame, weights.transition)
+    pdfs = joined([scores.pdfs] * num_sides, [scores.num_pdfs] * num_sides)
+    check_entries(replace(scores, pdfs=pdfs), weights.frame, weights.transition)
     entries = weights.frame, weights.transition, weights.value
-    return _share(scores.frames, scores.rows, scores.offsets, scores.pdfs, *entries)
+    return _share(scores.frames, scores.rows, scores.offsets, pdfs, num_sides, *entries)
 
 
 @kernel
@@ -84,29 +103,42 @@ def _share(
     rows: Array,
     offsets: Array,
     pdfs: Array,
+    num_sides: int,
     frames: Array,
     transitions: Array,
     values: Array,
 ) -> tuple[Array, Array, Array]:
-    starts, frames, values = _by_pdf(pdfs, frames, transitions, values, len(offsets) - 1, len(statistics))
-    room, used = 1, 0
-    for pdf in range(len(offsets) - 1):
-        room += (offsets[pdf + 1] - offsets[pdf]) * (starts[pdf + 1] - starts[pdf])
-    out_frames, out_components = np.empty(room, np.int32), np.empty(room, np.int32)
-    out_values, factors = np.empty(room), np.empty(LANES)
+    num_pdfs, used = len(offsets) - 1, 0
+    starts, frames, values = _by_pdf(pdfs, frames, transitions, values, num_sides * num_pdfs, len(statistics))
+    # Room for the most shares that there could be is so large that the allocator would not keep it.
+    room, factors = _USUAL_SHARES * len(frames), np.empty(LANES)
+    out_frames, out_components, out_values = (
+        np.empty(room, np.int32),
+        np.empty(room, np.int32),
+        np.empty(room),
+    )
     block, likelihoods = blocks_of(statistics, frames[:0])[0], room_for_components(offsets)
-    for pdf in range(len(offsets) - 1):
-        base, size = offsets[pdf], offsets[pdf + 1] - offsets[pdf]
-        if size == 1:  # Nothing needs scoring.
-            for entry in range(starts[pdf], starts[pdf + 1]):
-                out_frames[used], out_components[used], out_values[used] = frames[entry], base, values[entry]
-                used += 1
-            continue
+    for pdf in range(num_sides * num_pdfs):
+        own = rows[offsets[pdf % num_pdfs] : offsets[pdf % num_pdfs + 1]]
+        base, size = pdf // num_pdfs * len(rows) + offsets[pdf % num_pdfs], len(own)
         for first in range(starts[pdf], starts[pdf + 1], LANES):
             count = min(LANES, starts[pdf + 1] - first)
+            if used + count * size >= room:
+                room = 2 * (used + count * size)
+                out_frames, out_components = _longer(out_frames, room), _longer(out_components, room)
+                out_values = _longer(out_values, room)
+            if size == 1:  # Nothing needs scoring.
+                for entry in range(first, first + count):
+                    out_frames[used], out_components[used], out_values[used] = (
+                        frames[entry],
+                        base,
+                        values[entry],
+                    )
+                    used += 1
+                continue
             fill_block(block, statistics, frames[first : first + count])
             top = lanes.full(-1e34)
-            score_components(rows[base : base + size], block, likelihoods)
+            score_components(own, block, likelihoods)
             for row in range(size):
                 top = lanes.maximum(top, lanes.load(likelihoods, row))
             factors[:] = 0.0
@@ -122,6 +154,14 @@ def _share(
                     out_values[used] = likelihoods[row, lane] * factors[lane]
                     used += likelihoods[row, lane] > _NEGLIGIBLE
     return out_frames[:used], out_components[:used], out_values[:used]
+
+
+@kernel
+def _longer(values: Array, length: int) -> Array:
+    longer = np.empty(length, values.dtype)
+    for index in range(len(values)):
+        longer[index] = values[index]
+    return longer
 
 
 @kernel

@@ -12,7 +12,7 @@ from dtk.core.errors import DtkError, UnusableUtterance
 from dtk.core.scores import Scores
 from dtk.core.stats import Counts, Stats
 from dtk.core.weights import Weights
-from dtk.infer.accumulate import add_weights, component_weights, no_counts
+from dtk.infer.accumulate import add_weights, component_weights, no_counts, stacked, unstacked
 from dtk.infer.scorer import check_entries
 from dtk.io.codecs import FEATURES
 from dtk.io.stats import write_stats
@@ -34,7 +34,9 @@ class Contribution:
 
 Weighed = tuple[Scored[Any], Contribution]  # the usable utterances of a batch, and what they add together
 Weigh = Callable[[Scored[Item]], Iterable[Weighed]]
-_SharedOut = tuple[Scored[Any], Contribution, dict[str, tuple[Array, ...]]]  # and each side by component
+_SharedOut = tuple[
+    Scored[Any], Contribution, Weights, tuple[Array, ...]
+]  # and its sides, stacked and by component
 Work = Callable[[str, Scores], Contribution]
 # Takes a batch's scores by key and `skip(key, cause)`, and returns the contributions of those not skipped.
 BatchWork = Callable[[dict[str, Scores], Skip], dict[str, Contribution]]
@@ -84,25 +86,29 @@ def gather_batches(
     frames: int = BATCH_FRAMES,
 ) -> Stats:
     """The statistics of some features. Batches are added in order, so threads do not change the sums."""
-    counts: dict[str, Counts] = {}
+    counts: Counts | None = None
+    sides: dict[str, Counts] = {}  # parts of `counts`
     totals = Counter(objective=0, frames=0, utterances=0)
 
     def share_out(batch: Scored[Item]) -> Iterator[_SharedOut]:
         if not len(batch.scores.rows):
             raise DtkError("this needs an HMM or an HCRF; acc-memm accumulates for an MEMM")
         for part, added in weigh(batch):
-            yield part, added, {side: component_weights(part.scores, w) for side, w in added.sides.items()}
+            weights = stacked(part.scores, list(added.sides.values()))
+            yield part, added, weights, component_weights(part.scores, weights, len(added.sides))
 
     def add(shared_out: _SharedOut) -> None:
-        part, added, shares = shared_out
+        nonlocal counts
+        part, added, weights, shares = shared_out
         totals.update(added.totals, frames=part.scores.num_frames, utterances=len(part.keys))
-        for side, weights in added.sides.items():
-            if side not in counts:
-                counts[side] = no_counts(part.scores)
-            add_weights(counts[side], part.scores, weights, shares[side])
+        if counts is None:
+            counts = no_counts(part.scores, len(added.sides))
+            sides.update(zip(added.sides, unstacked(counts, len(added.sides))))
+        assert list(added.sides) == list(sides)
+        add_weights(counts, part.scores, weights, shares)
 
     work_in_batches(model, fetch, share_out, add, utterances, job, frames)
-    return Stats(model.fingerprint, counts, dict(totals))
+    return Stats(model.fingerprint, sides, dict(totals))
 
 
 def gather_stats(

@@ -9,7 +9,7 @@ from dtk.core.errors import UnusableUtterance
 from dtk.core.lattice import Lattice
 from dtk.core.scores import Scores
 from dtk.core.weights import Weights
-from dtk.infer.accumulate import accumulate
+from dtk.infer.accumulate import accumulate, add_weights, component_weights, no_counts, stacked, unstacked
 from dtk.infer.scorer import rescore, score_entries, score_table
 from tests.infer.problems import NUM_IDS, exact_table, random_scores
 
@@ -69,3 +69,17 @@ def test_statistics_are_the_weighted_scores_gradient_in_the_rows():
         slope = (objective(scores.rows + step) - objective(scores.rows - step)) * 2**7
         assert counts.components[index] == pytest.approx(slope, abs=2e-3)
     np.testing.assert_allclose(counts.transitions, np.bincount(weights.transition, weights.value))
+
+
+def test_stacked_sides_get_the_counts_that_they_would_get_alone():
+    rng = np.random.default_rng(2)
+    scores = random_scores(rng, 70)
+    sides = [
+        Weights(rng.integers(70, size=n), rng.integers(1, NUM_IDS + 1, n), rng.random(n))
+        for n in (300, 0, 90)
+    ]
+    counts, weights = no_counts(scores, 3), stacked(scores, sides)
+    add_weights(counts, scores, weights, component_weights(scores, weights, 3))
+    for side, found in zip(sides, unstacked(counts, 3), strict=True):
+        np.testing.assert_array_equal(found.components, accumulate(scores, side).components)
+        np.testing.assert_array_equal(found.transitions, accumulate(scores, side).transitions)
