@@ -47,7 +47,7 @@ _MMI = Case(
 _STAGES = (
     _alike("compute-mfcc", "compute-mfcc-feats", _MFCC),
     _alike("compute-mfcc, no dither", "compute-mfcc-feats", f"--dither=0 {_MFCC}", "matrices mfcc"),
-    _ALIGN,
+    replace(_ALIGN, rounds=5),  # Without AVX-512 it has the least room, so one run cannot settle it.
     _MMI,
     replace(_MMI, name="acc-disc, with ML statistics", ours=_MMI.ours.replace("=none", "=ml")),
     _alike(
